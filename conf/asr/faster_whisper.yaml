@@ -1,0 +1,3 @@
+_target_: speechsquad.components.asr.faster_whisper.FasterWhisper
+model: openai/whisper-tiny
+precision: int8

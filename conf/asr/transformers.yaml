@@ -1,0 +1,2 @@
+_target_: speechsquad.components.asr.transformers.TransformersWhisper
+model: openai/whisper-tiny

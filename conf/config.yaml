@@ -1,0 +1,43 @@
+defaults:
+  - _self_
+  - help
+  - task: benchmark
+  - asr: whisper
+  - qa: tinyroberta
+  - tts: piper
+  - placement: single
+  - data: sample
+  - corpus: null
+  - ablate: null
+  - sweep: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+streams: 4  # questions in flight at once
+chunk_size: 200  # ms of audio in each message
+questions: null  # how many are measured; null means 5 for each stream, and at least 20
+seed: 0  # fixes the order of the questions
+target: null  # HOST:PORT of a server to measure in place of ours
+timeout_s: 120  # a question fails after this long with no progress from the server
+answer_format: float32  # what the server's answer audio is: float32 or int16
+experiment: speechsquad  # MLflow's
+
+service:
+  work_ahead: true  # answer the question so far on idle cores while the user speaks
+  oldest_first: true  # false shares the cores evenly among the waiting questions
+  reuse_no_answer: true  # synthesize "No answer" once
+  batch_size: 8  # the most questions in one call, for engines that batch
+  max_streams: 10000
+  idle_timeout_s: 60  # drop a client that neither sends nor reads for this long
+
+hydra:
+  job:
+    name: speechsquad
+  output_subdir: null
+  run:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  callbacks:
+    sweep_start:
+      _target_: speechsquad.cli.SweepStart

@@ -1,0 +1,3 @@
+# NVIDIA's reader.
+defaults: [tinyroberta, _self_]
+model: twmkn9/distilbert-base-uncased-squad2

@@ -1,0 +1,2 @@
+defaults: [tinyroberta, _self_]
+model: deepset/roberta-base-squad2

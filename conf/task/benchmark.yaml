@@ -1,0 +1,1 @@
+_target_: speechsquad.tasks.benchmark.benchmark

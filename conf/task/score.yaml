@@ -1,0 +1,3 @@
+_target_: speechsquad.tasks.score.score
+predictions: ???
+missing: refuse  # for questions with no prediction: refuse, skip or zero

@@ -1,0 +1,66 @@
+"""Any extractive reader in the transformers format, on ONNX Runtime."""
+
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from tokenizers import Tokenizer
+
+from speechsquad.components import models, runtime
+from speechsquad.components.qa import Answer
+from speechsquad.components.qa.extractive.spans import best_span
+from speechsquad.components.work import Steps
+from speechsquad.errors import Problem
+
+MAX_QUESTION_TOKENS = 64
+
+
+class ExtractiveReader:
+    def __init__(
+        self,
+        model: str,
+        precision: Literal["int8", "float32"] = "int8",
+        window_tokens: Annotated[int, Field(ge=128, le=512)] = 384,
+        stride_tokens: Annotated[int, Field(ge=0)] = 128,
+        max_answer_tokens: Annotated[int, Field(ge=1, le=512)] = 30,
+        threads: int = 1,
+    ) -> None:
+        if stride_tokens > window_tokens - MAX_QUESTION_TOKENS - 32:
+            raise Problem(f"qa.stride_tokens must be {MAX_QUESTION_TOKENS + 32} or more below qa.window_tokens")
+        converted = models.converted(model, f"{__name__}.convert", precision)
+        self.version = converted.version
+        self._session = runtime.session(converted.folder / "reader.onnx", threads)
+        self._inputs = [value.name for value in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_file(str(converted.folder / "tokenizer.json"))
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self._tokenizer.encode_special_tokens = True  # a "</s>" in the passage is text
+        self._window, self._stride, self._max_answer = window_tokens, stride_tokens, max_answer_tokens
+
+    def read(self, question: str, passage: str) -> Steps[Answer]:
+        pair = self._tokenizer.encode(question.strip(), passage)
+        parts = np.array([-1 if part is None else part for part in pair.sequence_ids])
+        asked, inside = np.flatnonzero(parts == 0), np.flatnonzero(parts == 1)
+        if not len(asked) or not len(inside):
+            return Answer("")
+        tokens = {"ids": np.array(pair.ids), "segments": np.array(pair.type_ids)}
+        before = np.setdiff1d(np.arange(inside[0]), asked[MAX_QUESTION_TOKENS:])
+        after = np.arange(inside[-1] + 1, len(parts))
+        room = self._window - len(before) - len(after)
+
+        # As BERT's authors score it: the best span of any window, against the lowest no-answer score of any.
+        best, no_answer, first, last = -math.inf, math.inf, 0, 0
+        for offset in range(0, max(1, len(inside) - self._stride), room - self._stride):
+            if offset:
+                yield None
+            window = inside[offset : offset + room]
+            chosen = np.concatenate([before, window, after])
+            logits = self._session.run(None, {name: tokens[name][None, chosen] for name in self._inputs})[0]
+            no_answer = min(no_answer, float(logits[:, 0].sum()))
+            start, end = logits[:, len(before) : len(before) + len(window)]
+            if (span := best_span(start, end, self._max_answer)).score > best:
+                best, first, last = span.score, window[span.first], window[span.last]
+        offsets = pair.offsets
+        text = passage[offsets[first][0] : offsets[last][1]].strip() if best >= no_answer else ""
+        return Answer(text, 1 / (1 + math.exp(-abs(best - no_answer))))

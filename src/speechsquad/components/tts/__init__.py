@@ -1,0 +1,13 @@
+"""Speech synthesizers."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from speechsquad.audio import Samples
+
+
+class Synthesizer(Protocol):
+    rate_hz: int
+
+    def speak(self, text: str) -> Iterator[Samples]:
+        """Yield the audio in pieces, each as soon as it is made. Text that cannot be pronounced yields none."""

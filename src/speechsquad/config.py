@@ -1,0 +1,130 @@
+"""The typed form of a resolved config, and the step from a `_target_` to an object."""
+
+import inspect
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
+
+from speechsquad.errors import Problem
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _address(value: str) -> str:
+    match = re.fullmatch(r"(\[[0-9a-fA-F:.]+\]|[\w.-]+):(\d{1,5})", value)
+    if not match or not 0 < int(match[2]) < 65536:
+        raise ValueError("should be HOST:PORT")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Count = Annotated[Whole, Field(ge=1)]
+Seconds = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, allow_inf_nan=False)]
+UserPath = Annotated[
+    Path,
+    BeforeValidator(lambda value: str(value) if type(value) is int else value),
+    AfterValidator(lambda path: path.expanduser().absolute()),
+]
+Target = dict[str, Any]  # `_target_` and its arguments
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, protected_namespaces=())
+
+
+class Data(Settings):
+    name: Literal["sample", "squad"]
+    path: UserPath | None
+    manifest: UserPath | None
+    voices: Annotated[list[str], Field(min_length=1)]
+
+
+class Corpus(Settings):
+    name: Literal["librispeech"]
+    path: UserPath
+
+
+class Placement(Settings):
+    workers: Count | None
+    threads: Count | None
+
+
+class Service(Settings):
+    work_ahead: bool
+    oldest_first: bool
+    reuse_no_answer: bool
+    batch_size: Count
+    max_streams: Count
+    idle_timeout_s: Seconds
+
+
+class Config(Settings):
+    task: Target
+    asr: Target
+    qa: Target
+    tts: Target
+    placement: Placement
+    service: Service
+    data: Data
+    corpus: Corpus | None = None
+    streams: Annotated[Count, Field(le=100_000)]
+    chunk_size: Annotated[Whole, Field(ge=10, le=10_000)]
+    questions: Annotated[Count, Field(le=10_000_000)] | None
+    seed: Whole
+    target: Annotated[str, AfterValidator(_address)] | None
+    timeout_s: Seconds
+    answer_format: Literal["float32", "int16"]
+    experiment: Annotated[str, Field(min_length=1)]
+
+
+def validated(model: type[M], values: dict[str, Any], group: str = "") -> M:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(filter(None, (group, *map(str, first["loc"]))))
+        if first["type"] == "missing":
+            raise Problem(f"{key} must be set") from error
+        if first["type"] == "extra_forbidden":
+            raise Problem(f"{key} is not a setting") from error
+        message = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise Problem(f"{key}={first['input']}: {message}") from error
+
+
+def bound(group: str, settings: Target, **offered: Any) -> Callable[[], Any]:
+    """Check a group's settings against the signature of its `_target_`, and return the call that is not yet made.
+
+    The target also gets each of `offered` that it has a parameter for, unless the settings give one.
+    """
+    from hydra.utils import get_object
+
+    name = settings.get("_target_")
+    if not isinstance(name, str):
+        raise Problem(f"{group}._target_ must name a class or function")
+    try:
+        target = get_object(name)
+    except (ImportError, ValueError) as error:
+        raise Problem(f"{group}: cannot import {name}: {error.__cause__ or error}") from error
+    hints = get_type_hints(target.__init__ if inspect.isclass(target) else target, include_extras=True)
+    parameters = inspect.signature(target).parameters.values()
+    given = {p.name: offered[p.name] for p in parameters if p.name in offered and p.name not in settings}
+    fields: dict[str, Any] = {
+        p.name: (hints.get(p.name, Any), ... if p.default is p.empty else p.default)
+        for p in parameters
+        if p.name not in given and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+    }
+    rules = Settings.model_config | ConfigDict(arbitrary_types_allowed=True)
+    if any(p.kind is p.VAR_KEYWORD for p in parameters):
+        rules["extra"] = "allow"
+    arguments = {key: value for key, value in settings.items() if key != "_target_"}
+    checked = validated(create_model(group, __config__=rules, **fields), arguments, group)
+    return lambda: target(**dict(checked), **given)

@@ -1,0 +1,1 @@
+"""Questions, their audio, and the files in which users bring them."""

@@ -1,0 +1,54 @@
+"""NVIDIA's manifest of question audio: a JSON object on each line, with `id` and `audio_filepath`."""
+
+import json
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from speechsquad.data import jsonfiles
+from speechsquad.data.squad import Row
+from speechsquad.errors import Problem
+from speechsquad.files import write_whole
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    voice: str | None = None  # set where the audio was synthesized
+    where: str = ""  # the manifest's line, for messages
+
+
+class _Line(Row):
+    id: str
+    audio_filepath: str
+    voice: str | None = None
+
+
+_LINE = TypeAdapter(_Line)
+
+
+def read_manifest(path: Path, known_ids: Container[str]) -> dict[str, Recording]:
+    found: dict[str, Recording] = {}
+    for where, value in jsonfiles.rows(path):
+        line = jsonfiles.checked(_LINE, value, where)
+        if line.id not in known_ids:
+            raise Problem(f"{where}: the id {line.id!r} is not among the questions; is data.path the right file?")
+        if line.id in found:
+            raise Problem(f"{where}: the id {line.id!r} is repeated; it first stands at {found[line.id].where}")
+        audio = path.parent / Path(line.audio_filepath.replace("\\", "/")).expanduser()
+        if not audio.is_file():
+            raise Problem(f"{where}: there is no audio file {audio} (a relative path starts at the manifest's folder)")
+        found[line.id] = Recording(audio, line.voice, where)
+    if not found:
+        raise Problem(f"{path} lists no recordings")
+    return found
+
+
+def write_manifest(path: Path, recordings: Mapping[str, Recording]) -> None:
+    lines = (
+        {"id": id, "audio_filepath": str(recording.path.relative_to(path.parent)), "voice": recording.voice}
+        for id, recording in recordings.items()
+    )
+    write_whole(path, "".join(json.dumps(line) + "\n" for line in lines).encode())

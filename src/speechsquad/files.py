@@ -1,0 +1,66 @@
+"""Files that are whole or absent, and the cache of things that are built once."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from speechsquad.errors import Problem
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_whole(path, json.dumps(value, indent=1, allow_nan=False).encode() + b"\n")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:16]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SPEECHSQUAD_CACHE") or platformdirs.user_cache_path("speechsquad")).absolute()
+
+
+def built_once(folder: Path, build: Callable[[Path], object]) -> Path:
+    """Have `build` fill a scratch folder that then becomes `folder`, unless this or another process has done so."""
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_name(f".{folder.name}.lock")):
+            if not folder.exists():
+                partial = folder.with_name(f".{folder.name}.partial")
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir()
+                try:
+                    build(partial)
+                    partial.rename(folder)
+                finally:
+                    shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def download(url: str, sha256: str, to: Path, remedy: str) -> Path:
+    """Fetch and verify a file. `remedy` tells the user how to do without the download."""
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        return Path(pooch.retrieve(url, f"sha256:{sha256}", to.name, to.parent, progressbar=True))
+    except ValueError as error:
+        raise Problem(f"{url} does not have the expected SHA-256, and was discarded. {remedy}") from error
+    except OSError as error:
+        raise Problem(f"Cannot download {url} ({type(error).__name__}). {remedy}") from error

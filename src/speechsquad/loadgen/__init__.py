@@ -1,0 +1,1 @@
+"""The load generator. It knows the wire protocol, and nothing of models."""

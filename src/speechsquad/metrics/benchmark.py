@@ -1,0 +1,128 @@
+"""The figures of a real-time run, and the verdict on whether they can be trusted."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from speechsquad.metrics import Figures, playback
+from speechsquad.metrics.intervals import mean_interval, percentile_interval, supports
+from speechsquad.metrics.squad import squad_figures
+from speechsquad.metrics.wer import wer_figures
+from speechsquad.records import Outcome, R, Record
+from speechsquad.wire import STAGE_TIMINGS
+
+LAG_LIMIT_MS, LAG_LIMIT_SHARE = 20, 0.05
+MIN_IN_FLIGHT_SHARE = 0.95
+
+
+def benchmark_figures(records: Sequence[Record], streams: int) -> Figures:
+    measured = measured_in_order(records)
+    answered = [record for record in measured if not record.error]
+    figures: Figures = {"questions": len(measured), "answered": len(answered), "failed": len(measured) - len(answered)}
+    figures |= _latency_figures(answered) | _load_figures(records, measured) | accuracy_figures(measured)
+    if began := [record for record in measured if record.packets]:
+        gaps = sum(bool(record.error) or playback.has_gap(record.packets) for record in began)
+        figures["gap_percent"] = 100 * gaps / len(began)
+    reasons = list(_faults(records, figures, streams))
+    return figures | {"valid": not reasons, "invalid_reasons": "; ".join(reasons)}
+
+
+def measured_in_order(records: Iterable[R]) -> list[R]:
+    return sorted((record for record in records if record.number is not None), key=lambda record: record.number or 0)
+
+
+def first_of_each(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """A question that was asked again counts once, by its first outcome."""
+    first: dict[str, Outcome] = {}
+    for outcome in outcomes:
+        first.setdefault(outcome.id, outcome)
+    return list(first.values())
+
+
+def accuracy_figures(outcomes: Sequence[Outcome]) -> Figures:
+    answers = [outcome.answer for outcome in outcomes if not outcome.error and outcome.answer is not None]
+    if not answers:
+        return {}
+    distinct = first_of_each(outcomes)
+    abstained = sum(not answer.strip() for answer in answers)
+    return squad_figures(distinct) | wer_figures(distinct) | {"abstain_percent": 100 * abstained / len(answers)}
+
+
+def _question_end(record: Record) -> float:
+    """If the server closed the stream before the last chunk, the time at which that was due."""
+    return record.started_s + record.audio_s if record.last_sent_s is None else record.last_sent_s
+
+
+def _latency_figures(answered: Sequence[Record]) -> Figures:
+    if not answered:
+        return {}
+    waits = [(record, 1000 * (record.packets[0][0] - _question_end(record))) for record in answered]
+    latency = np.maximum(0, [wait for _, wait in waits])
+    figures: Figures = {"latency_avg_ms": float(latency.mean())} | mean_interval("latency_avg_ms", latency)
+    figures |= _percentiles("latency", latency, 50, 90, 95, 99)
+    for percent in (50, 90, 95, 99):
+        figures |= percentile_interval(f"latency_p{percent}_ms", latency, percent)
+    figures["early"] = sum(wait < 0 for _, wait in waits)
+
+    audible = [
+        1000 * (playback.moment_of(record.packets, record.audible_after_s) - _question_end(record))
+        for record in answered
+        if record.audible_after_s is not None
+    ]
+    figures |= _percentiles("audible_latency", audible, 50, 95) | {"inaudible": len(answered) - len(audible)}
+    figures |= _percentiles("answer_latency", [wait for r, wait in waits if (r.answer or "").strip()], 50, 95)
+    since_speech = [wait + 1000 * r.trailing_silence_s for r, wait in waits if r.trailing_silence_s is not None]
+    figures |= _percentiles("speech_end_latency", since_speech, 50, 95)
+    figures |= _percentiles("complete", [1000 * (r.ended_s - _question_end(r)) for r in answered], 95)
+    for stage, key in STAGE_TIMINGS.items():
+        figures |= _percentiles(stage, [r.timings_ms[key] for r in answered if key in r.timings_ms], 50)
+    return figures
+
+
+def _load_figures(records: Sequence[Record], measured: Sequence[Record]) -> Figures:
+    if not measured:
+        return {}
+    in_flight = sum(_in_flight(records, measured, worker) for worker in {record.worker for record in measured})
+    # Little's law. A count over the run's length would miss the unmeasured questions that share its two ends.
+    per_s = in_flight / sum(record.ended_s - record.started_s for record in measured)
+    figures: Figures = {"streams_in_flight": in_flight}
+    if answered := [record.audio_s for record in measured if not record.error]:
+        figures |= {"questions_per_s": per_s * len(answered), "rtfx": per_s * sum(answered)}
+    for name in ("send_lag", "backpressure"):
+        if values := [ms for record in measured for ms in getattr(record, f"{name}_ms")]:
+            figures[f"{name}_p99_ms"] = float(np.percentile(values, 99))
+    return figures
+
+
+def _in_flight(records: Sequence[Record], measured: Sequence[Record], worker: int) -> float:
+    """The mean number of a worker's open streams while it measured, on its own clock."""
+    start = min(record.started_s for record in measured if record.worker == worker)
+    end = max(record.ended_s for record in measured if record.worker == worker)
+    overlaps = (min(end, r.ended_s) - max(start, r.started_s) for r in records if r.worker == worker)
+    return sum(max(0, overlap) for overlap in overlaps) / (end - start)
+
+
+def _percentiles(name: str, values_ms: Sequence[float] | np.ndarray, *percents: int) -> Figures:
+    figures: Figures = {}
+    for percent in percents if len(values_ms) else ():
+        figures[f"{name}_p{percent}_ms"] = float(np.percentile(np.maximum(0, values_ms), percent))
+        if percent > 50:
+            figures[f"{name}_p{percent}_supported"] = supports(percent, len(values_ms))
+    return figures
+
+
+def _faults(records: Sequence[Record], figures: Figures, streams: int) -> Iterable[str]:
+    if not figures["questions"]:
+        yield "no question was measured"
+    for measured, kind in ((True, "measured"), (False, "unmeasured")):
+        errors = Counter(r.error for r in records if r.error and (r.number is not None) == measured)
+        if errors:
+            yield f"{errors.total()} {kind} question(s) failed, most with {errors.most_common(1)[0][0]}"
+    if wordless := sum(r.number is not None and not r.error and r.answer is None for r in records):
+        yield f"{wordless} answer(s) came with no text to score"
+    lag_ms = float(figures.get("send_lag_p99_ms", 0))
+    if lag_ms > max(LAG_LIMIT_MS, LAG_LIMIT_SHARE * float(figures.get("latency_p50_ms", 0))):
+        yield f"the load generator was {lag_ms:.0f} ms late (send_lag_p99_ms): it needs more CPU"
+    if (in_flight := float(figures.get("streams_in_flight", streams))) < MIN_IN_FLIGHT_SHARE * streams:
+        yield f"only {in_flight:.1f} of {streams} streams were in flight on average"

@@ -1,0 +1,63 @@
+"""Child processes that never outlive the process that started them, even after `kill -9`."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+
+@contextmanager
+def child(module: str, first_line: str, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """Run `python -m module`, which calls `tethered`. It is told `first_line`, and its output is a pipe."""
+    command = [sys.executable, "-m", module]
+    # In a session of its own, Ctrl-C reaches only the parent, and the child's own children can be ended with it.
+    process = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **options
+    )
+    try:
+        tell(process, first_line)
+        yield process
+    finally:
+        if process.returncode is None:
+            os.killpg(process.pid, signal.SIGKILL)
+        with suppress(BrokenPipeError), process:
+            pass
+
+
+def tell(process: subprocess.Popen[bytes], line: str) -> None:
+    """A child that has died is noticed by whoever reads its output."""
+    assert process.stdin
+    with suppress(BrokenPipeError):
+        process.stdin.write(line.encode() + b"\n")
+        process.stdin.flush()
+
+
+def tethered(on_line: Callable[[str], object] = lambda _: None) -> tuple[str, Callable[[str], None]]:
+    """In the child: the parent's first line, and a function that writes a line back. Later lines go to `on_line`.
+
+    The system closes our input when the parent dies, however it dies, and that ends this process group.
+    """
+    lines, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # what a library prints belongs in the log
+    first = lines.readline()
+
+    def watch() -> None:
+        try:
+            for line in lines:
+                on_line(line.strip())
+        finally:
+            os.killpg(os.getpid(), signal.SIGKILL)
+
+    def reply(line: str) -> None:
+        replies.write(line + "\n")
+
+    threading.Thread(target=watch, daemon=True).start()
+    return first, reply
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

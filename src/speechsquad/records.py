@@ -1,0 +1,61 @@
+"""What is kept of each question. Every figure is a function of these records alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter
+
+FORMAT = 1  # of a run folder and everything in it
+
+
+@dataclass(kw_only=True, slots=True)
+class Outcome:
+    """What was asked, and the words that came back."""
+
+    id: str
+    passage: str  # a digest, to tell which questions share one
+    question: str
+    gold: tuple[str, ...]
+    number: int | None = None  # its place among the measured questions; None if it only warmed up or held the load
+    transcript: str | None = None
+    answer: str | None = None  # None where no text came; empty for "no answer"
+    error: str | None = None
+    format: int = FORMAT
+
+
+@dataclass(kw_only=True, slots=True)
+class Record(Outcome):
+    """A question asked in real time. Times are seconds since its worker began, on that worker's monotonic clock."""
+
+    audio_s: float
+    trailing_silence_s: float | None
+    worker: int = 0
+    cancelled: bool = False  # unmeasured, and cut short when the run ended
+    started_s: float = 0.0
+    last_sent_s: float | None = None  # when the last chunk left, or was due if the server held it up
+    ended_s: float = 0.0
+    send_lag_ms: list[float] = field(default_factory=list)  # for each chunk
+    backpressure_ms: list[float] = field(default_factory=list)
+    packets: list[tuple[float, float]] = field(default_factory=list)  # answer audio: when it came, and its length
+    audible_after_s: float | None = None  # how far into the answer's audio the first sample above -40 dBFS is
+    timings_ms: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True, slots=True)
+class Comparison(Outcome):
+    """A question put to the pipeline unpaced, both spoken and typed."""
+
+    audio_s: float
+    typed_answer: str | None = None
+
+
+R = TypeVar("R", bound=Outcome)
+
+
+def read_records(path: Path, kind: type[R]) -> Iterator[R]:
+    """A last line that a crash cut short is left out."""
+    adapter = TypeAdapter(kind)
+    with path.open("rb") as lines:
+        yield from (adapter.validate_json(line) for line in lines if line.endswith(b"\n"))

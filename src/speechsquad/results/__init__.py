@@ -1,0 +1,1 @@
+"""Run folders, MLflow, and what the terminal shows."""

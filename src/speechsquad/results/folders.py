@@ -1,0 +1,99 @@
+"""A run's folder and a sweep's. They hold everything: MLflow and the tables are made from them."""
+
+import json
+import time
+import uuid
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from speechsquad.errors import Problem
+from speechsquad.files import write_json
+from speechsquad.metrics import Figures
+from speechsquad.records import FORMAT
+
+SUMMARY, RECORDS, PREDICTIONS, SUBSET = "summary.json", "requests.jsonl", "predictions.json", "squad_subset.json"
+CONFIG, ENVIRONMENT, SERVICE_LOG, ERROR = "config.yaml", "environment.json", "service.log", "error.txt"
+RUN, SWEEP = "run.json", "sweep.json"
+RUN_FILES = (SUMMARY, RECORDS, PREDICTIONS, SUBSET, CONFIG, ENVIRONMENT, SERVICE_LOG, ERROR, RUN)
+
+
+class _Stored(BaseModel):
+    folder: Path = Field(exclude=True)
+    format: int = FORMAT
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    name: str
+    experiment: str
+    started: float = Field(default_factory=time.time)  # Unix time
+    mlflow_run_id: str | None = None
+
+    @classmethod
+    def _read(cls, path: Path) -> Self:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise Problem(f"{path} has format {stored['format']}, which needs a newer speechsquad")
+        return cls(folder=path.parent, **stored)
+
+
+class Run(_Stored):
+    params: dict[str, str]
+    sweep_id: str | None = None
+    status: Literal["RUNNING", "FINISHED", "FAILED", "KILLED"] = "RUNNING"
+    error: str | None = None
+    ended: float | None = None
+    measures: bool = False  # whether its task yields figures
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        return cls._read(folder / RUN)
+
+    def begin(self) -> None:
+        """An earlier run in the same folder is moved aside: neither lost, nor taken for this one."""
+        if (self.folder / RUN).exists():
+            aside = self.folder / f"earlier-{Run.open(self.folder).id[:8]}"
+            aside.mkdir(exist_ok=True)
+            for file in self.files():
+                file.rename(aside / file.name)
+        self.save()
+
+    def depends_on(self, *keys: str) -> None:
+        """Declare a measurement, and the top-level settings that bear on it. The others are not logged as params."""
+        self.measures = True
+        self.params = {key: value for key, value in self.params.items() if key.split(".")[0] in ("task", *keys)}
+        self.save()
+
+    def save(self) -> None:
+        write_json(self.folder / RUN, self.model_dump())
+
+    def files(self) -> list[Path]:
+        return [self.folder / name for name in RUN_FILES if (self.folder / name).exists()]
+
+    def summary(self) -> Figures:
+        return json.loads((self.folder / SUMMARY).read_bytes()) if self.status == "FINISHED" and self.measures else {}
+
+
+class Sweep(_Stored):
+    axes: list[str]  # the keys that vary
+    shared: dict[str, Figures] = {}  # by run id: its scores on the questions that all finished points asked
+
+    @classmethod
+    def open(cls, folder: Path) -> "Sweep":
+        return cls._read(folder / SWEEP)
+
+    def save(self) -> None:
+        write_json(self.folder / SWEEP, self.model_dump())
+
+    def runs(self) -> list[Run]:
+        found = (Run.open(path.parent) for path in self.folder.rglob(RUN))
+        return sorted((run for run in found if run.sweep_id == self.id), key=lambda run: run.started)
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    flat: dict[str, str] = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{key}.")
+        elif value is not None:
+            flat[f"{prefix}{key}"] = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return flat

@@ -1,0 +1,90 @@
+"""The tables that the terminal shows after a run and after a sweep."""
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from speechsquad.metrics import Figures
+from speechsquad.results.folders import Run, Sweep
+
+FEW_SAMPLES = "* too few questions to support this percentile"
+
+_RUN_ROWS = (
+    *("latency_avg_ms", "latency_p50_ms", "latency_p90_ms", "latency_p95_ms", "latency_p99_ms"),
+    *("audible_latency_p50_ms", "answer_latency_p50_ms", "asr_p50_ms", "qa_p50_ms", "tts_p50_ms"),
+    *("exact", "f1", "has_answer_f1", "no_answer_f1", "typed_f1", "typed_has_answer_f1", "wer", "abstain_percent"),
+    *("gap_percent", "questions", "distinct_questions", "missing", "failed", "early"),
+    *("questions_per_s", "rtfx", "send_lag_p99_ms"),
+)
+_SWEEP_COLUMNS = {
+    "latency_avg_ms": "avg\nms",
+    "latency_p50_ms": "P50\nms",
+    "latency_p90_ms": "P90\nms",
+    "latency_p95_ms": "P95\nms",
+    "latency_p99_ms": "P99\nms",
+    "gap_percent": "gaps\n%",
+    "questions_per_s": "q/s",
+    "shared_exact": "shared\nexact",
+    "shared_f1": "shared\nF1",
+    "questions": "own\nn",
+    "f1": "own\nF1",
+    "has_answer_f1": "own F1,\nhas answer",
+    "typed_f1": "typed\nF1",
+    "wer": "own\nWER",
+}
+
+
+def show_run(run: Run) -> None:
+    summary = run.summary()
+    table = Table(run.name, "value", "95% interval", box=box.SIMPLE_HEAD)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for key in _RUN_ROWS:
+        if key in summary:
+            bounds = [_cell(summary, f"{key}_{side}") for side in ("low", "high")]
+            table.add_row(key, _cell(summary, key), " to ".join(b or "?" for b in bounds) if any(bounds) else "")
+    notes = _notes([summary], _RUN_ROWS)
+    if summary.get("valid") is False:
+        notes.append(f"INVALID: {summary['invalid_reasons']}")
+    _show(table, [*notes, f"Results: {run.folder}"])
+
+
+def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
+    figures = [run.summary() | sweep.shared.get(run.id, {}) for run in runs]
+    keys = [key for key in _SWEEP_COLUMNS if any(key in row for row in figures)]
+    table = Table("point", "status", "passage\nhelps ASR", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for key in keys:
+        table.add_column(_SWEEP_COLUMNS[key], justify="right")
+    notes = _notes(figures, keys)
+    if shared := next(iter(sweep.shared.values()), None):
+        count = shared["shared_distinct_questions"]
+        notes.append(f"Shared: on the {count} questions that every point asked. Own: on all that a point asked.")
+    for run, row in zip(runs, figures, strict=True):
+        status = run.status if run.status != "FINISHED" else "INVALID" if row.get("valid") is False else "valid"
+        helped = {"true": "yes", "false": "no"}.get(run.params.get("asr.use_passage", ""), "")
+        table.add_row(run.name, status, helped, *(_cell(row, key) for key in keys))
+        if reason := run.error or row.get("invalid_reasons"):
+            notes.append(f"{run.name}: {str(reason).splitlines()[0]}")
+    _show(table, [*notes, f"Results: {sweep.folder}"])
+
+
+def _cell(figures: Figures, key: str) -> str:
+    value = figures.get(key, "")
+    mark = "*" if figures.get(key.removesuffix("_ms") + "_supported") is False else ""
+    return f"{value:.{2 if key == 'questions_per_s' else 1}f}{mark}" if isinstance(value, float) else str(value)
+
+
+def _notes(rows: Sequence[Figures], keys: Sequence[str]) -> list[str]:
+    notes = [FEW_SAMPLES] if any(_cell(row, key).endswith("*") for row in rows for key in keys) else []
+    for key in ("data", "audio"):
+        notes += dict.fromkeys(f"{key.title()}: {row[key]}" for row in rows if key in row)
+    return notes
+
+
+def _show(table: Table, notes: list[str]) -> None:
+    # Wide enough for any table: a narrow terminal may wrap a line, but never cuts the digits of a figure.
+    console = Console(markup=False, emoji=False, highlight=False, width=1000)
+    console.print(table)
+    console.print("\n".join(notes), soft_wrap=True)

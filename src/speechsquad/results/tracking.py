@@ -1,0 +1,86 @@
+"""Copies run folders into MLflow. It happens after the measuring, so MLflow can neither slow nor lose a run."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from speechsquad.errors import Problem, cause
+from speechsquad.metrics import Figures
+from speechsquad.results.folders import SWEEP, Run, Sweep
+
+STORE = Path("outputs/mlflow.db")
+
+
+def log_run(run: Run, sweep: Sweep | None) -> None:
+    with _client(run) as (client, experiment):
+        summary = run.summary()
+        tags = {key: value for key, value in summary.items() if isinstance(value, str) and value}
+        tags |= {"run_folder": str(run.folder), "speechsquad_format": str(run.format)}
+        if run.error:
+            tags |= {"error": run.error[:5000]}
+        if sweep:
+            tags["mlflow.parentRunId"] = _parent(client, experiment, sweep)
+        name = run.name + (" (invalid)" if summary.get("valid") is False else "")
+        # What was asked and how it sounded are params too, so that no comparison hides them.
+        params = run.params | {f"input.{key}": str(summary[key]) for key in ("data", "audio") if key in summary}
+        run.mlflow_run_id = client.create_run(experiment, _ms(run.started), tags, name).info.run_id
+        run.save()
+        _log(client, run, summary, params)
+        for file in run.files():
+            client.log_artifact(run.mlflow_run_id, str(file))
+        client.set_terminated(run.mlflow_run_id, run.status, _ms(run.ended or run.started))
+
+
+def finish_sweep(sweep: Sweep, status: str) -> None:
+    with _client(sweep) as (client, experiment):
+        parent = _parent(client, experiment, sweep)
+        for run in sweep.runs():
+            if run.mlflow_run_id and run.id in sweep.shared:
+                _log(client, run, sweep.shared[run.id], {})
+        client.log_artifact(parent, str(sweep.folder / SWEEP))
+        client.set_terminated(parent, status)
+
+
+@contextmanager
+def _client(stored: Run | Sweep) -> Iterator[tuple[Any, str]]:
+    """One at a time, since parallel jobs would race to create the database, the experiment and the parent run."""
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # the default waits minutes for a dead server
+    from mlflow import MlflowClient
+
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    store, uri = STORE.absolute(), os.environ.get("MLFLOW_TRACKING_URI")
+    artifacts = None if uri else store.with_name("mlflow_artifacts").as_uri()
+    try:
+        with FileLock(store.with_name(".mlflow.lock")):
+            client = MlflowClient(uri or f"sqlite:///{store}")
+            known = client.get_experiment_by_name(stored.experiment)
+            yield client, known.experiment_id if known else client.create_experiment(stored.experiment, artifacts)
+    except Exception as error:
+        reason = cause(error).splitlines()[0][:300]
+        raise Problem(f"The results are in {stored.folder}, but MLflow did not take them: {reason}") from error
+
+
+def _parent(client: Any, experiment: str, sweep: Sweep) -> str:
+    sweep.mlflow_run_id = Sweep.open(sweep.folder).mlflow_run_id
+    if sweep.mlflow_run_id is None:
+        tags = {"run_folder": str(sweep.folder), "speechsquad_format": str(sweep.format)}
+        sweep.mlflow_run_id = str(client.create_run(experiment, _ms(sweep.started), tags, sweep.name).info.run_id)
+        sweep.save()
+    return sweep.mlflow_run_id
+
+
+def _log(client: Any, run: Run, figures: Figures, params: dict[str, str]) -> None:
+    from mlflow.entities import Metric, Param
+
+    at = _ms(run.ended or run.started)
+    metrics = [Metric(key, float(value), at, 0) for key, value in figures.items() if not isinstance(value, str)]
+    client.log_batch(run.mlflow_run_id, metrics, [Param(key, value) for key, value in params.items()])
+
+
+def _ms(seconds: float) -> int:
+    return int(seconds * 1000)

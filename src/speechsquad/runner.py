@@ -1,0 +1,73 @@
+"""Runs one point and records how it ended, whatever happens; and closes a sweep."""
+
+import sys
+import time
+import traceback
+from typing import Any
+
+from speechsquad.config import Config, bound, validated
+from speechsquad.errors import Problem, cause
+from speechsquad.files import write_json, write_whole
+from speechsquad.results import tracking
+from speechsquad.results.folders import ERROR, SUMMARY, Run, Sweep
+from speechsquad.results.tables import show_run, show_sweep
+
+
+def run_point(values: dict[str, Any], run: Run, sweep: Sweep | None) -> bool:
+    """Whether the task finished and its results were logged."""
+    try:
+        config = validated(Config, values)
+        if (figures := bound("task", config.task, config=config, run=run)()) is not None:
+            write_json(run.folder / SUMMARY, figures)
+            run.measures = True
+        run.status = "FINISHED"
+    except Exception as error:
+        fail(run, error)
+    except KeyboardInterrupt:
+        run.status, run.error = "KILLED", "interrupted"
+        raise
+    finally:
+        logged = close(run, sweep)
+    return logged and run.status == "FINISHED"
+
+
+def fail(run: Run, error: Exception) -> None:
+    run.status, run.error = "FAILED", cause(error)
+    write_whole(run.folder / ERROR, "".join(traceback.format_exception(error)).encode(errors="replace"))
+    report(run.error if isinstance(error, Problem) else f"{run.error} (the traceback is in {run.folder / ERROR})")
+
+
+def close(run: Run, sweep: Sweep | None) -> bool:
+    run.ended = time.time()
+    run.save()
+    if run.summary():
+        show_run(run)
+    # A mistyped setting is worth no entry in MLflow, except as a hole in a sweep.
+    return not (run.measures or sweep) or _logged(tracking.log_run, run, sweep)
+
+
+def finish_sweep(sweep: Sweep, whole: bool) -> bool:
+    """Whether every point finished and was logged."""
+    from speechsquad.results.answers import shared_figures
+
+    if not (runs := sweep.runs()):
+        return False
+    sweep.shared = shared_figures(runs)
+    sweep.save()
+    show_sweep(sweep, runs)
+    finished = all(run.status == "FINISHED" for run in runs)
+    status = "KILLED" if not whole else "FINISHED" if finished else "FAILED"
+    return _logged(tracking.finish_sweep, sweep, status) and finished and all(run.mlflow_run_id for run in runs)
+
+
+def report(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr, flush=True)
+
+
+def _logged(log: Any, *arguments: Any) -> bool:
+    try:
+        log(*arguments)
+    except Problem as error:
+        report(str(error))
+        return False
+    return True

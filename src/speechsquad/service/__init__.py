@@ -1,0 +1,1 @@
+"""The pipeline, its gRPC face, and the process that runs them."""

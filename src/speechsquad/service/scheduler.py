@@ -1,0 +1,156 @@
+"""One queue for the cores: it orders, batches and drops the work of all engines."""
+
+import asyncio
+import heapq
+import itertools
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Generic, TypeVar
+
+from speechsquad.components.work import Batched, Steps, Work, steps
+
+T = TypeVar("T")
+
+
+class Urgency(IntEnum):
+    PLAYING = 0  # an answer that would run dry
+    WAITING = 1  # a user waits, or soon will
+    AHEAD = 2  # it may never be needed
+
+
+@dataclass(order=True)
+class Job(Generic[T]):
+    urgency: Urgency
+    since: float
+    serial: int
+    remaining: Steps[T] = field(compare=False)
+    future: asyncio.Future[T] = field(compare=False)
+    call: Batched | None = field(default=None, compare=False)
+    dropped: bool = field(default=False, compare=False)
+
+
+class Scheduler:
+    """Worker threads take the most urgent job, advance it by one step, and choose again."""
+
+    def __init__(self, workers: int, batch_size: int, oldest_first: bool = True) -> None:
+        self._batch_size, self._oldest_first = batch_size, oldest_first
+        self._queue: list[Job[Any]] = []
+        self._serials = itertools.count()
+        self._changed = threading.Condition()
+        self._busy = 0
+        self._closed = False
+        self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(workers)]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, work: Callable[[], Work[T]], urgency: Urgency, since: float) -> Job[T]:
+        """Queue `work`. Among equals in urgency, the earliest `since` goes first. Cancelling its future drops it."""
+
+        def begin() -> Steps[T]:
+            return (yield from steps(work()))
+
+        job = Job(urgency, since, next(self._serials), begin(), asyncio.get_running_loop().create_future())
+        with self._changed:
+            self._enqueue(job)
+            self._changed.notify()
+        return job
+
+    def drop(self, job: Job[Any]) -> None:
+        """Start no further step. The future is cancelled, unless a step that is under way completes the job."""
+        with self._changed:
+            job.dropped = True
+            if any(queued is job for queued in self._queue):
+                job.future.cancel()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+
+    def _enqueue(self, job: Job[Any]) -> None:
+        if not self._oldest_first:
+            job.since = time.monotonic()
+        heapq.heappush(self._queue, job)
+
+    def _work(self) -> None:
+        unfinished: list[Job[Any]] | None = None
+        while batch := self._exchange(unfinished):
+            unfinished = [job for job, result in zip(batch, _results(batch), strict=True) if _advance(job, result)]
+            del batch
+
+    def _exchange(self, unfinished: list[Job[Any]] | None) -> list[Job[Any]]:
+        """Hand back what is left of the last batch, and wait for the next."""
+        with self._changed:
+            if unfinished is not None:
+                self._busy -= 1
+                while unfinished:
+                    if (job := unfinished.pop()).dropped:
+                        _settle(job, job.future.cancel)
+                    else:
+                        self._enqueue(job)
+            while not self._closed:
+                if batch := self._take():
+                    self._busy += 1
+                    if self._queue and self._queue[0].urgency < Urgency.AHEAD:
+                        self._changed.notify()
+                    return batch
+                self._changed.wait()
+            return []
+
+    def _take(self) -> list[Job[Any]]:
+        while self._queue and self._queue[0].future.done():
+            heapq.heappop(self._queue)
+        # Work done ahead runs alone, so that it slows nothing and a worker is free when a question ends.
+        if not self._queue or (self._queue[0].urgency is Urgency.AHEAD and self._busy):
+            return []
+        first = heapq.heappop(self._queue)
+        if first.call is None or self._batch_size == 1:
+            return [first]
+        return self._gather(first, first.call)
+
+    def _gather(self, first: Job[Any], call: Batched) -> list[Job[Any]]:
+        """The batch for `first`; or, while that is not full, a queued job whose first step may bring it there."""
+        nearest = [heapq.heappop(self._queue) for _ in range(min(len(self._queue), 2 * self._batch_size))]
+        alive = [job for job in nearest if job.urgency is first.urgency and not job.future.done()]
+        batch = [first, *(job for job in alive if job.call and job.call.function == call.function)]
+        behind = [job for job in alive if job.call is None]
+        taken = behind[:1] if behind and len(batch) < self._batch_size else batch[: self._batch_size]
+        for job in (first, *nearest):
+            if all(job is not other for other in taken):
+                heapq.heappush(self._queue, job)
+        return taken
+
+
+def _results(batch: list[Job[Any]]) -> list[Any]:
+    """Each job's result or exception. A batch that raises runs again item by item, so only the culprit fails."""
+    calls = [job.call for job in batch if job.call]
+    if not calls:
+        return [None]
+    try:
+        results = list(calls[0].function([call.item for call in calls]))
+        if len(results) != len(calls):
+            raise ValueError(f"an engine gave {len(results)} results for a batch of {len(calls)}")
+        return results
+    except Exception as error:
+        return [error] if len(batch) == 1 else [_results([job])[0] for job in batch]
+
+
+def _advance(job: Job[Any], result: Any) -> bool:
+    """Run the job to its next `yield`, and say whether it has more to do."""
+    try:
+        job.call = job.remaining.throw(result) if isinstance(result, Exception) else job.remaining.send(result)
+        return True
+    except StopIteration as done:
+        _settle(job, job.future.set_result, done.value)
+    except BaseException as error:  # an engine's sys.exit must not cost a worker
+        _settle(job, job.future.set_exception, error if isinstance(error, Exception) else RuntimeError(repr(error)))
+    return False
+
+
+def _settle(job: Job[Any], outcome: Callable[..., object], *value: Any) -> None:
+    job.future.get_loop().call_soon_threadsafe(lambda: job.future.done() or outcome(*value))

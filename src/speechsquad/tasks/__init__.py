@@ -1,0 +1,4 @@
+"""One file for each task: the only place where the parts meet.
+
+A task is a function of `config`, `run` and the settings in its YAML. One that measures returns its figures.
+"""

@@ -1,0 +1,111 @@
+"""The pipeline unpaced: what speech costs against the typed question, or the recognizer's WER on a corpus."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+from tqdm import tqdm
+
+from speechsquad.config import Config
+from speechsquad.data.librispeech import read_librispeech
+from speechsquad.data.manifest import Recording
+from speechsquad.data.squad import Question, in_seeded_order
+from speechsquad.errors import Problem, cause
+from speechsquad.files import digest
+from speechsquad.metrics import Figures
+from speechsquad.metrics.benchmark import accuracy_figures, measured_in_order
+from speechsquad.metrics.squad import squad_figures
+from speechsquad.metrics.wer import wer_figures
+from speechsquad.records import Comparison, read_records
+from speechsquad.results.answers import write_predictions
+from speechsquad.results.environment import write_environment
+from speechsquad.results.folders import RECORDS, Run
+from speechsquad.service.pipeline import Pipeline, engine_loaders
+from speechsquad.tasks.inputs import audio_label, load_questions, read_recording
+
+
+def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
+    # With no user waiting, a question on each core is faster than all cores on each question.
+    placement = config.placement.model_copy(update={"threads": config.placement.threads or 1})
+    service = config.service.model_copy(update={"work_ahead": False})
+    config = config.model_copy(update={"placement": placement, "service": service})
+    engine_loaders(config)
+    if config.corpus:
+        utterances = read_librispeech(config.corpus.path)
+        run.depends_on("asr", "corpus", "questions", "seed")
+        label, recordings = f"LibriSpeech {config.corpus.path.name}", {u.id: Recording(u.path) for u in utterances}
+        unordered = [Question(u.id, u.text, passage="", answers=(), title=u.speaker) for u in utterances]
+        questions = in_seeded_order(unordered, config.seed)[: config.questions]
+    else:
+        chosen = load_questions(config)
+        run.depends_on("qa", "data", "questions", "seed", *["asr"] * spoken)
+        label, questions = chosen.label, chosen.questions[: config.questions]
+        recordings = chosen.recordings(questions) if spoken else {}
+
+    pipeline = Pipeline.load(config)
+    write_environment(run.folder, pipeline.versions())
+    began = time.perf_counter()
+    asyncio.run(_ask_all(pipeline, questions, recordings, run))
+    seconds = time.perf_counter() - began
+
+    records = measured_in_order(read_records(run.folder / RECORDS, Comparison))
+    failed = [record.error for record in records if record.error]
+    if len(failed) == len(records):
+        raise Problem(f"Every question failed, the first with {failed[0]}")
+    figures: Figures = {"data": label, "questions": len(records), "failed": len(failed)}
+    if recordings:
+        figures |= {"audio": audio_label([*recordings.values()]), "rtfx": sum(r.audio_s for r in records) / seconds}
+    if config.corpus:
+        figures |= wer_figures(records)
+    else:
+        typed = [replace(r, answer=r.typed_answer, error=None) for r in records]
+        figures |= accuracy_figures(records) | {f"typed_{key}": value for key, value in squad_figures(typed).items()}
+        write_predictions(run.folder, records if spoken else typed, questions)
+    reasons = f"{len(failed)} question(s) failed, the first with {failed[0]}" if failed else ""
+    return figures | {"questions_per_s": len(records) / seconds, "valid": not failed, "invalid_reasons": reasons}
+
+
+async def _ask_all(
+    pipeline: Pipeline, questions: Sequence[Question], recordings: dict[str, Recording], run: Run
+) -> None:
+    """Enough questions are open at once to fill every worker's batch."""
+    waiting, adapter = enumerate(questions), TypeAdapter(Comparison)
+
+    async def lane() -> None:
+        for number, question in waiting:
+            file.write(adapter.dump_json(await _ask(pipeline, number, question, recordings.get(question.id))) + b"\n")
+            progress.update()
+
+    with (run.folder / RECORDS).open("wb", 0) as file, tqdm(total=len(questions), leave=False) as progress:
+        try:
+            await asyncio.gather(*(lane() for _ in range(2 * pipeline.workers * pipeline.settings.batch_size)))
+        finally:
+            pipeline.scheduler.close()
+
+
+async def _ask(pipeline: Pipeline, number: int, question: Question, recording: Recording | None) -> Comparison:
+    audio = read_recording(recording).at(pipeline.asr.rate_hz) if recording else None
+    record = Comparison(
+        id=question.id,
+        number=number,
+        passage=digest(question.passage or question.title),
+        question=question.text,
+        gold=question.answers,
+        audio_s=audio.seconds if audio else 0,
+    )
+    try:
+        with pipeline.turn(question.passage) as turn:
+            if question.passage:
+                record.typed_answer = (await turn.read(question.text)).text
+            if audio:
+                turn.hear(audio.samples)
+                record.transcript = await turn.transcript()
+            if record.transcript == question.text:
+                record.answer = record.typed_answer
+            elif record.transcript is not None and question.passage:
+                record.answer = (await turn.answer(record.transcript)).text
+    except Exception as error:
+        record.error = cause(error)
+    return record

@@ -1,0 +1,73 @@
+"""The questions and the audio that a config asks for, with the words that a result uses for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from speechsquad.audio import Audio, read_audio
+from speechsquad.config import Config, Data
+from speechsquad.data import squad
+from speechsquad.data.manifest import Recording, read_manifest
+from speechsquad.data.squad import Question
+from speechsquad.data.voicing import Speaker, voiced
+from speechsquad.errors import Problem
+from speechsquad.files import cache_folder, digest, download
+from speechsquad.processes import usable_cores
+
+SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/dev-v2.0.json"
+SQUAD_SHA256 = "80a5225e94905956a6446d296ca1093975c4d3b3260f1d6c8f68bc2ab77182d8"
+SQUAD_CONTENT = "4dddb5c41f46ff03"  # of its ids, questions and answers, by which a copy in any form is known
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    label: str
+    questions: list[Question]  # in the seed's order; with a manifest, only those that it lists
+    voices: list[str]
+    manifest: dict[str, Recording] | None
+
+    def recordings(self, questions: Sequence[Question]) -> dict[str, Recording]:
+        if self.manifest is None:
+            return voiced(questions, self.voices, _speaker, usable_cores())
+        return {question.id: self.manifest[question.id] for question in questions}
+
+
+def load_questions(config: Config) -> QuestionSet:
+    label, questions = read_data(config.data)
+    manifest = None
+    if config.data.manifest:
+        manifest = read_manifest(config.data.manifest, {question.id for question in questions})
+        questions = [question for question in questions if question.id in manifest]
+    return QuestionSet(label, squad.in_seeded_order(questions, config.seed), config.data.voices, manifest)
+
+
+def read_data(data: Data) -> tuple[str, list[Question]]:
+    if data.path is None and data.name == "sample":
+        return "built-in sample, model-written: NOT SQuAD", squad.read_squad(squad.SAMPLE)
+    remedy = "Get the file from that address, and give it as data.path=FILE."
+    path = data.path or download(SQUAD_URL, SQUAD_SHA256, cache_folder() / "data" / "dev-v2.0.json", remedy)
+    questions = squad.read_squad(path)
+    content = digest(sorted((q.id, q.text.split(), sorted({*map(str.strip, q.answers)})) for q in questions))
+    official = data.path is None or content == SQUAD_CONTENT
+    return "SQuAD 2.0 dev" if official else f"{path.name} ({len(questions)} questions, content {content})", questions
+
+
+def audio_label(recordings: Sequence[Recording]) -> str:
+    voices = sorted({recording.voice for recording in recordings if recording.voice})
+    kinds = [f"synthesized ({', '.join(voices)})"] if voices else []
+    return " and ".join(kinds + ["recorded"] * any(not recording.voice for recording in recordings))
+
+
+def read_recording(recording: Recording) -> Audio:
+    try:
+        return read_audio(recording.path)
+    except Problem as error:
+        raise Problem(f"{recording.where}: {error}".removeprefix(": ")) from error
+
+
+def _speaker(voice: str) -> Speaker:
+    from speechsquad.components.tts.piper import Piper
+
+    piper = Piper(voice, stream=False)
+    return lambda text: Audio(np.concatenate([np.empty(0, np.float32), *piper.speak(text)]), piper.rate_hz)

@@ -1,0 +1,24 @@
+"""Question audio and its manifest, for any SpeechSquad client."""
+
+import shutil
+
+from speechsquad.config import Config, UserPath
+from speechsquad.data.manifest import Recording, write_manifest
+from speechsquad.errors import Problem
+from speechsquad.results.folders import Run
+from speechsquad.tasks.inputs import load_questions
+
+
+def voice(config: Config, run: Run, output: UserPath | None) -> None:
+    if config.data.manifest:
+        raise Problem("task=voice makes a manifest, and takes no data.manifest")
+    manifest = (output or run.folder) / "questions.jsonl"
+    if manifest.exists():
+        raise Problem(f"{manifest} exists already; remove it, or choose another task.output")
+    chosen = load_questions(config)
+    cached = chosen.recordings(chosen.questions[: config.questions])
+    folder = manifest.with_name("audio")
+    folder.mkdir(parents=True, exist_ok=True)
+    copies = {id: Recording(shutil.copyfile(r.path, folder / r.path.name), r.voice) for id, r in cached.items()}
+    write_manifest(manifest, copies)
+    print(f"{len(copies)} questions from {chosen.label}: {manifest}")
