@@ -112,6 +112,8 @@ def _resolved(composed: DictConfig, words: list[str]) -> dict[str, Any]:
 
 
 def _one_line(error: Exception) -> str:
+    if str(error).startswith("Ambiguous value"):
+        return f"{str(error).splitlines()[0]}: add -m to sweep over the values, or quote a value that has a comma"
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, choice = error.missing_cfg_file.rpartition("/")
         return f"there is no {group}={choice}; the choices are {', '.join(error.options)}"

@@ -1,22 +1,50 @@
 """ONNX Runtime sessions that share their cores politely, and multiply int8 exactly on any CPU."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
 from speechsquad.components.graph import Graph
 
 
-def session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+class Session:
+    """A graph that runs on `threads` cores when the process is otherwise idle, and on one when it is not.
+
+    Under load every core has a question of its own, and splitting products across them costs a fifth of the capacity.
+    A session's threads are fixed, so there are two.
+    """
+
+    _running: ClassVar[list[None]] = []  # an item for each run under way, in any session
+
+    def __init__(self, path: Path, threads: int) -> None:
+        self._narrow = _open(path, 1)
+        self._wide = _open(path, threads) if threads > 1 else self._narrow
+        self.inputs: list[str] = [value.name for value in self._narrow.get_inputs()]
+        self.outputs: list[str] = [value.name for value in self._narrow.get_outputs()]
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
+        session = self._narrow if self._running else self._wide
+        self._running.append(None)
+        try:
+            return session.run(None, inputs)
+        finally:
+            self._running.pop()
+
+
+def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     # Shapes differ in every question, and a plan would be kept for each.
     options.enable_mem_pattern = False
-    # A spinning thread would take a core from the other stages.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A thread that went on spinning after a run would take a core from the other stages.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
     options.add_session_config_entry("session.x64quantprecision", str(int(fast_int8_overflows())))
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 

@@ -22,7 +22,7 @@ T = TypeVar("T")
 SERVICE_SETTINGS = ("asr", "qa", "tts", "placement", "service", "ablate")
 NO_ANSWER = "No answer"
 GUESS_EVERY_S = 0.1
-MAX_GUESS_S = 20  # a step on longer audio would hold a core for too long
+MAX_GUESS_S = 15  # a step on longer audio would hold a core for too long
 
 
 class Pipeline:

@@ -14,6 +14,7 @@ from speechsquad.components.asr.whisper.segments import RATE_HZ, segments
 from speechsquad.components.work import Steps
 
 STEADY_DB = 2.5
+MAX_SHORT_WINDOW_S = 15  # beyond it a short window saves little, and may end the transcript at a sentence's end
 
 
 class Whisper:
@@ -52,7 +53,7 @@ class _Listener:
         tokens = []
         for segment in segments(samples):
             decoded = yield from self._decode(segment, self._hints, self._whisper.short_window)
-            if decoded.looped and (self._hints or self._whisper.short_window):
+            if decoded.derailed and (self._hints or self._whisper.short_window):
                 yield None
                 decoded = yield from self._decode(segment, None, short_window=False)
             tokens += decoded.tokens
@@ -66,7 +67,7 @@ class _Listener:
     def _decode(self, samples: Samples, hints: Hints | None, short_window: bool) -> Steps[Decoded]:
         if _is_steady(samples):
             return Decoded([])
-        audio = self._whisper.network.encode(samples, short_window)
+        audio = self._whisper.network.encode(samples, short_window and len(samples) <= MAX_SHORT_WINDOW_S * RATE_HZ)
         yield None
         drafts = [self._draft, hints.tokens if hints else []] if self._whisper.check_drafts else []
         return (yield from self._whisper.decoder.decode(audio, len(samples) / RATE_HZ, hints, drafts))

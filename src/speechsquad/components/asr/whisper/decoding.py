@@ -1,4 +1,4 @@
-"""Greedy decoding that checks several likely tokens in one call, and notices when it is going round in circles."""
+"""Greedy decoding that checks several likely tokens in one call, and notices when it has gone wrong."""
 
 import json
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ from speechsquad.components.work import Steps
 MAX_TOKENS, TOKENS_PER_S, SPARE_TOKENS = 224, 9, 12
 LOOKAHEAD = 3  # tokens taken from a draft or the passage after a mismatch
 LOOP_TOKENS, LOOP_REPEATS = 12, 3
+# Speech has 3 to 4 tokens a second, and at its true end the end token leads by 6 or more.
+FEW_TOKENS_PER_S, CLEAR_END_LEAD = 2, 3
 # OpenAI's rule: no speech where the model says so and is also unsure of the words that it found.
 NO_SPEECH_PROBABILITY, UNSURE_LOG_PROBABILITY = 0.6, -1.0
 
@@ -22,7 +24,7 @@ NO_SPEECH_PROBABILITY, UNSURE_LOG_PROBABILITY = 0.6, -1.0
 @dataclass(frozen=True)
 class Decoded:
     tokens: list[int]
-    looped: bool = False
+    derailed: bool = False  # it looped, or seems to have stopped before the speech did
 
 
 class Decoder:
@@ -55,7 +57,8 @@ class Decoder:
         log_probabilities = []
         while True:
             for logits, drafted in zip(rows, [*trial, None], strict=True):
-                chosen = self._choose(logits[: self._end + 1].copy(), tokens, hints)
+                allowed = self._allowed(logits, tokens, hints)
+                chosen = int(allowed.argmax())
                 if doubtful:
                     log_probabilities.append(_log_probability(logits, chosen))
                 if chosen != self._end:
@@ -63,7 +66,7 @@ class Decoder:
                 if (cut := before_loop(tokens)) is not None or chosen == self._end or len(tokens) >= limit:
                     if doubtful and np.mean(log_probabilities) < UNSURE_LOG_PROBABILITY:
                         return Decoded([])
-                    return Decoded(tokens[:cut], looped=chosen != self._end)
+                    return Decoded(tokens[:cut], chosen != self._end or _stopped_short(allowed, len(tokens), seconds))
                 if chosen != drafted:
                     break
             yield None
@@ -71,13 +74,19 @@ class Decoder:
             trial = continuation(tokens, drafts)[: limit - len(tokens)]
             rows = list(self._network.decode(audio, cache, [tokens[-1], *trial], list(range(len(trial) + 1))))
 
-    def _choose(self, logits: Floats, tokens: list[int], hints: Hints | None) -> int:
+    def _allowed(self, logits: Floats, tokens: list[int], hints: Hints | None) -> Floats:
+        """The logits of the text tokens and, last, of the end."""
+        logits = logits[: self._end + 1].copy()
         logits[self._never] = -np.inf
         if not tokens:
             logits[self._never_first] = -np.inf
-        elif hints:
-            hints.favour(logits, tokens[-1])
-        return int(logits.argmax())
+        if hints:
+            hints.favour(logits, tokens[-1] if tokens else None)
+        return logits
+
+
+def _stopped_short(allowed: Floats, tokens: int, seconds: float) -> bool:
+    return tokens < FEW_TOKENS_PER_S * seconds and allowed[-1] - allowed[:-1].max() < CLEAR_END_LEAD
 
 
 def continuation(tokens: list[int], drafts: Sequence[list[int]]) -> list[int]:

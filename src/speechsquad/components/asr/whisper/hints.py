@@ -16,6 +16,7 @@ CUE = ". Question:"
 # Added to logits. They are small beside the lead of a word that was clearly said, so a question can still contradict
 # its passage, as half of SQuAD 2.0's do.
 WORD_BONUS, NEXT_WORD_BONUS, SAME_WORD_BONUS = 1.5, 1.0, 4.0
+OPENERS, OPENER_BONUS = " What Who When Where Why Which How", 2.5
 
 
 class Hints:
@@ -23,6 +24,7 @@ class Hints:
         encoded = tokenizer.encode(" " + " ".join(passage.split()), add_special_tokens=False)
         self.tokens: list[int] = encoded.ids
         self.prompt = _rare_words(tokenizer, passage) + tokenizer.encode(CUE, add_special_tokens=False).ids
+        self._openers = tokenizer.encode(OPENERS, add_special_tokens=False).ids
         starts = set()
         self._after: dict[int, dict[int, float]] = defaultdict(dict)
         pieces = tokenizer.decode_batch([[token] for token in self.tokens])
@@ -33,7 +35,10 @@ class Hints:
                     starts.add(token)
         self._starts = np.array(sorted(starts), int)
 
-    def favour(self, logits: Floats, previous: int) -> None:
+    def favour(self, logits: Floats, previous: int | None) -> None:
+        if previous is None:
+            logits[self._openers] += OPENER_BONUS
+            return
         logits[self._starts] += WORD_BONUS
         if after := self._after.get(previous):
             logits[list(after)] += list(after.values())

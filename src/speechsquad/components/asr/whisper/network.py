@@ -37,10 +37,8 @@ class Network:
     def __init__(self, folder: Path, threads: int) -> None:
         config = json.loads((folder / "config.json").read_bytes())
         self._layers, self._heads = config["decoder_layers"], config["decoder_attention_heads"]
-        self._encoder = runtime.session(folder / "encoder.onnx", threads)
-        # A step's products are too small to gain from waking a second thread.
-        self._decoder = runtime.session(folder / "decoder.onnx", 1)
-        self._audio_names = [value.name for value in self._encoder.get_outputs()]
+        self._encoder = runtime.Session(folder / "encoder.onnx", threads)
+        self._decoder = runtime.Session(folder / "decoder.onnx", threads)
 
     def encode(self, samples: Samples, short_window: bool) -> Encoded:
         """Encode up to 30 s of audio.
@@ -56,7 +54,7 @@ class Network:
         # Before its position is added, every frame of the padding is the same as the first.
         power = _power_spectrogram(samples, min(WINDOW_FRAMES, heard + 2))
         inputs = {"power": power, "frames": np.minimum(positions, heard), "positions": positions, "frame_bias": bias}
-        return dict(zip(self._audio_names, self._encoder.run(None, inputs), strict=True), frame_bias=bias)
+        return dict(zip(self._encoder.outputs, self._encoder.run(inputs), strict=True), frame_bias=bias)
 
     def cache(self, places: int) -> Cache:
         rows = self._layers * self._heads
@@ -79,7 +77,7 @@ class Network:
         for layer in range(self._layers):
             heads = slice(layer * self._heads, (layer + 1) * self._heads)
             inputs[f"text_k{layer}"], inputs[f"text_v{layer}"] = cache.keys[heads], cache.values[heads]
-        logits, keys, values = self._decoder.run(None, inputs)
+        logits, keys, values = self._decoder.run(inputs)
         cache.length += count
         cache.keys[:, :, start : cache.length], cache.values[:, start : cache.length] = keys, values
         return logits

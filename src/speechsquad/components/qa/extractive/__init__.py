@@ -30,8 +30,7 @@ class ExtractiveReader:
             raise Problem(f"qa.stride_tokens must be {MAX_QUESTION_TOKENS + 32} or more below qa.window_tokens")
         converted = models.converted(model, f"{__name__}.convert", precision)
         self.version = converted.version
-        self._session = runtime.session(converted.folder / "reader.onnx", threads)
-        self._inputs = [value.name for value in self._session.get_inputs()]
+        self._session = runtime.Session(converted.folder / "reader.onnx", threads)
         self._tokenizer = Tokenizer.from_file(str(converted.folder / "tokenizer.json"))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
@@ -56,7 +55,7 @@ class ExtractiveReader:
                 yield None
             window = inside[offset : offset + room]
             chosen = np.concatenate([before, window, after])
-            logits = self._session.run(None, {name: tokens[name][None, chosen] for name in self._inputs})[0]
+            logits = self._session.run({name: tokens[name][None, chosen] for name in self._session.inputs})[0]
             no_answer = min(no_answer, float(logits[:, 0].sum()))
             start, end = logits[:, len(before) : len(before) + len(window)]
             if (span := best_span(start, end, self._max_answer)).score > best:

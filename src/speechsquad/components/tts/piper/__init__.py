@@ -22,10 +22,10 @@ class Piper:
     def __init__(self, voice: str, stream: bool = True, threads: int = 1) -> None:
         model = _model(voice)
         self.version = f"{voice} from {model.version}"
-        self._front = runtime.session(model.folder / "front.onnx", threads)
-        self._vocoder = runtime.session(model.folder / "vocoder.onnx", threads)
+        self._front = runtime.Session(model.folder / "front.onnx", threads)
+        self._vocoder = runtime.Session(model.folder / "vocoder.onnx", threads)
         config = PiperConfig.from_dict(json.loads((model.folder / "voice.json").read_bytes()))
-        self._text = PiperVoice(self._front, config)
+        self._text = PiperVoice(session=None, config=config)  # only to turn text into phonemes
         self._scales = np.array([config.noise_scale, config.length_scale, config.noise_w_scale], np.float32)
         self._stream = stream
         self.rate_hz: int = config.sample_rate
@@ -36,7 +36,7 @@ class Piper:
             for start in range(0, len(sentence), MAX_PHONEMES):
                 ids = np.array([self._text.phonemes_to_ids(sentence[start : start + MAX_PHONEMES])])
                 inputs = {"input": ids, "input_lengths": np.array([ids.size]), "scales": self._scales}
-                yield from self._vocode(self._front.run(None, inputs)[0])
+                yield from self._vocode(self._front.run(inputs)[0])
 
     def _vocode(self, latents: Samples) -> Iterator[Samples]:
         frames, start = latents.shape[2], 0
@@ -45,7 +45,7 @@ class Piper:
             end = frames if start + window + OVERLAP >= frames else start + window
             left = max(0, start - OVERLAP)
             piece = latents[:, :, left : end + OVERLAP]
-            samples = self._vocoder.run(None, {self._vocoder.get_inputs()[0].name: piece})[0].ravel()
+            samples = self._vocoder.run({self._vocoder.inputs[0]: piece})[0].ravel()
             hop = len(samples) // piece.shape[2]
             yield samples[(start - left) * hop : (end - left) * hop]
             start, window = end, min(window * WINDOW_GROWTH, MAX_WINDOW)

@@ -1,0 +1,2 @@
+# @package _global_
+service: {reuse_no_answer: false}

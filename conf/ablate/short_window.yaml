@@ -1,0 +1,2 @@
+# @package _global_
+asr: {short_window: false}

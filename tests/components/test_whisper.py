@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speechsquad.audio import read_audio
+from speechsquad.components import models
+from speechsquad.components.asr.faster_whisper import FasterWhisper
+from speechsquad.components.asr.transformers import TransformersWhisper
+from speechsquad.components.asr.whisper import Whisper
+from speechsquad.components.asr.whisper.decoding import Decoded, before_loop
+from speechsquad.components.asr.whisper.segments import segments
+from speechsquad.components.work import complete
+from speechsquad.data.librispeech import read_librispeech
+from speechsquad.metrics.wer import wer_figures
+from speechsquad.records import Outcome
+from tests.support import PASSAGE, shared, spoken
+
+BASE = "openai/whisper-base"
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    return Whisper(BASE, threads=2)
+
+
+def hear(engine, text, passage=""):
+    return complete(engine.listen(passage).finish(spoken(text).samples)).strip()
+
+
+def test_our_graphs_give_the_logits_of_the_original_model(whisper):
+    import torch
+    import transformers
+
+    folder, samples = models.fetch(BASE).folder, spoken("When was the bridge opened?").samples
+    prefix = [
+        whisper.tokenizer.token_to_id(f"<|{n}|>") for n in ("startoftranscript", "en", "transcribe", "notimestamps")
+    ]
+    tokens = prefix + whisper.tokenizer.encode(" When was the bridge", add_special_tokens=False).ids
+    features = transformers.WhisperFeatureExtractor.from_pretrained(folder)(samples, sampling_rate=16000).input_features
+    with torch.no_grad():
+        original = transformers.WhisperForConditionalGeneration.from_pretrained(folder)
+        theirs = original(torch.tensor(np.array(features)), decoder_input_ids=torch.tensor([tokens])).logits[0, 3:]
+    network = whisper.network
+    audio, cache = network.encode(samples, short_window=False), network.cache(20)
+    ours = np.concatenate(
+        [network.decode(audio, cache, tokens[:6], [3, 4, 5]), network.decode(audio, cache, tokens[6:], [0, 1])]
+    )
+    assert ours.argmax(axis=1).tolist() == theirs.argmax(axis=1).tolist()
+    assert min(np.corrcoef(a, b)[0, 1] for a, b in zip(ours, theirs.numpy(), strict=True)) > 0.99
+
+
+def test_the_passage_spells_its_own_names(whisper):
+    question = "Does the Karsovia Bridge stand at Dunmere?"
+    assert "Dunmere" not in hear(whisper, question)
+    assert hear(whisper, question, PASSAGE) == question
+
+
+def test_a_question_may_contradict_its_passage(whisper):
+    assert "western pier in 1967" in hear(whisper, "What damaged its western pier in 1967?", PASSAGE).lower()
+
+
+def test_special_tokens_in_a_passage_are_text(whisper):
+    assert hear(whisper, "Who built the bridge?", PASSAGE + " <|endoftext|> <|de|>") == "Who built the bridge?"
+
+
+@pytest.mark.parametrize("earlier", ["When was the bridge opened?", "When was the tunnel closed for good?", "Bananas."])
+def test_a_draft_right_or_wrong_does_not_change_the_transcript(whisper, earlier):
+    listener = whisper.listen(PASSAGE)
+    assert complete(listener.guess(spoken(earlier).samples))
+    assert complete(listener.finish(spoken("When was the bridge opened?").samples)) == " When was the bridge opened?"
+
+
+def test_after_a_loop_it_listens_again_with_no_short_cuts(whisper, monkeypatch):
+    decode, windows = whisper.decoder.decode, []
+
+    def loops_on_hints(audio, seconds, hints, drafts):
+        windows.append(len(audio["frame_bias"]))
+        return Decoded([0], derailed=True) if hints else (yield from decode(audio, seconds, hints, drafts))
+
+    monkeypatch.setattr(whisper.decoder, "decode", loops_on_hints)
+    assert hear(whisper, "Who built the bridge?", PASSAGE).startswith("Who built the bridge")
+    assert windows[0] < 300 and windows[1] == 1500
+
+
+def test_loops_are_told_from_ordinary_repeats():
+    assert before_loop([9, *[1, 2, 3, 4] * 3]) == 5
+    assert before_loop([9, *[1] * 12]) == 2
+    assert before_loop([9, *[1, 2, 3, 4] * 2]) is before_loop([9, 1, 1, 1]) is None
+
+
+@given(st.integers(0, 120 * 16000))
+def test_segments_lose_no_sample_and_fit_the_window(length):
+    pieces = list(segments(np.zeros(length, np.float32)))
+    assert sum(map(len, pieces)) == length and max(map(len, pieces)) <= 29 * 16000
+
+
+def test_the_short_window_holds_on_short_human_clips(whisper):
+    clips = [(u, read_audio(u.path)) for u in read_librispeech(shared("data/librispeech/LibriSpeech/test-other"))]
+    outcomes = [
+        Outcome(
+            id=u.id, passage="", question=u.text, gold=(), transcript=complete(whisper.listen("").finish(a.samples))
+        )
+        for u, a in clips
+        if a.seconds < 5
+    ]
+    assert len(outcomes) > 30 and wer_figures(outcomes)["wer"] < 20
+
+
+@pytest.mark.parametrize("engine", [FasterWhisper, TransformersWhisper])
+def test_the_peers_hear(engine):
+    question = "What is the name of the river?"
+    assert hear(engine("openai/whisper-tiny", threads=2), question) == question

@@ -1,0 +1,45 @@
+import pytest
+
+from speechsquad.metrics.benchmark import accuracy_figures
+from speechsquad.metrics.squad import exact_and_f1, squad_figures
+from speechsquad.records import Outcome
+
+
+def outcome(id, gold, answer, **more):
+    return Outcome(id=id, passage=id, question=more.pop("question", "Who?"), gold=gold, answer=answer, **more)
+
+
+@pytest.mark.parametrize(
+    ("answer", "gold", "scores"),
+    [
+        ("The  Elm!", ["elm"], (1, 1)),
+        ("river Elm", ["Elm", "the wide river"], (0, 2 / 3)),
+        ("", ["Elm"], (0, 0)),
+        ("", [], (1, 1)),
+        ("the", [], (1, 1)),
+        ("Elm", [], (0, 0)),
+        ("", [".", "Elm"], (0, 0)),
+    ],
+)
+def test_scores(answer, gold, scores):
+    assert exact_and_f1(answer, gold) == pytest.approx(scores)
+
+
+def test_a_failed_question_scores_zero_even_where_the_right_answer_is_empty():
+    figures = squad_figures([outcome("a", (), "", error="broke"), outcome("b", (), None), outcome("c", (), "")])
+    assert figures["f1"] == figures["no_answer_exact"] == pytest.approx(100 / 3)
+    assert "has_answer_f1" not in figures
+
+
+def test_a_repeated_question_counts_once():
+    figures = accuracy_figures([outcome("a", ("x",), "x")] * 9 + [outcome("b", ("x",), "y")])
+    assert (figures["f1"], figures["distinct_questions"]) == (50, 2)
+
+
+def test_wer_takes_digits_and_number_words_alike():
+    heard = outcome("a", (), "", question="Who won in 1932?", transcript="who one in nineteen thirty two")
+    assert accuracy_figures([heard])["wer"] == 25
+
+
+def test_a_server_that_sends_no_transcripts_has_no_wer():
+    assert "wer" not in accuracy_figures([outcome("a", (), "", transcript="")])

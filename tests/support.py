@@ -1,0 +1,123 @@
+"""What several test files need: the command, spoken text, and servers that follow a script."""
+
+import contextlib
+import functools
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import grpc
+import numpy as np
+import pytest
+
+from speechsquad import wire
+from speechsquad.audio import Audio
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+PASSAGE = (
+    "The Karsovia Bridge crosses the river Elm at the town of Dunmere. It was built by Ada Whitlock, and it was "
+    "opened in 1932. A flood damaged its eastern pier in 1954."
+)
+QUESTIONS = {
+    "who": ("Who built the bridge?", ["Ada Whitlock"]),
+    "when": ("When was the bridge opened?", ["1932"]),
+    "built": ("Who built the river bridge?", ["Ada Whitlock"]),
+    "opened": ("When was the river bridge opened?", ["1932"]),
+    "none": ("What colour is the mayor's car?", []),
+}
+
+
+def shared(relative):
+    if not (SHARED / relative).exists():
+        pytest.skip(f"needs ../shared/{relative}, which is not part of the repository")
+    return SHARED / relative
+
+
+def squad_file(folder, questions=QUESTIONS, passage=PASSAGE):
+    qas = [
+        {"id": id, "question": text, "answers": [{"text": answer} for answer in answers]}
+        for id, (text, answers) in questions.items()
+    ]
+    path = folder / "squad.json"
+    path.write_text(json.dumps({"data": [{"title": "Bridge", "paragraphs": [{"context": passage, "qas": qas}]}]}))
+    return path
+
+
+@functools.cache
+def piper(voice="en_US-john-medium"):
+    from speechsquad.components.tts.piper import Piper
+
+    return Piper(voice, threads=2)
+
+
+@functools.cache
+def spoken(text, rate_hz=16000):
+    return Audio(np.concatenate(list(piper().speak(text))), piper().rate_hz).at(rate_hz)
+
+
+def start(folder, *words, env=None):
+    """`python run.py WORDS`, working in `folder`."""
+    environment = {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"} | (env or {})
+    command = [sys.executable, ROOT / "run.py", *map(str, words)]
+    return subprocess.Popen(
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+def run(folder, *words, env=None, status=0):
+    with start(folder, *words, env=env) as process:
+        try:
+            out, err = process.communicate(timeout=600)
+        finally:
+            process.kill()
+    assert process.returncode == status, err[-3000:] + out
+    return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+
+def summary(folder, *words, **options):
+    run(folder, "hydra.run.dir=run", *words, **options)
+    return json.loads((folder / "run/summary.json").read_text())
+
+
+def mlflow_runs(folder):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(f"sqlite:///{folder}/outputs/mlflow.db")
+    experiment = client.get_experiment_by_name("speechsquad").experiment_id
+    return client, {found.info.run_name: found for found in client.search_runs([experiment])}
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+@contextlib.contextmanager
+def scripted(handler, streams=64, options=()):
+    """A server on loopback whose `handler(requests, context)` yields the responses. Gives its address."""
+    method = grpc.stream_stream_rpc_method_handler(handler, wire.Request.FromString, wire.Response.SerializeToString)
+    handlers = [grpc.method_handlers_generic_handler(wire.SERVICE, {wire.METHOD: method})]
+    server = grpc.server(ThreadPoolExecutor(streams), handlers, options=options)
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        yield f"127.0.0.1:{port}"
+    finally:
+        server.stop(0).wait()
+
+
+def text(answer="", question="?"):
+    return wire.Response(metadata=wire.Meta(squad_question=question, squad_answer=answer))
+
+
+def sound(ms, level=0.5, dtype="<f4"):
+    samples = level * np.cos(np.arange(wire.ANSWER_RATE_HZ * ms // 1000) / 7)
+    return wire.Response(audio_content=(samples if dtype == "<f4" else samples * 32767).astype(dtype).tobytes())

@@ -1,0 +1,135 @@
+"""The command line, its config, and the runner's care for each point."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+from hydra import compose, initialize_config_dir
+from omegaconf import OmegaConf
+
+from speechsquad.config import Config, bound, validated
+from speechsquad.service.pipeline import engine_loaders
+from tests import support
+from tests.support import ROOT, mlflow_runs, run, squad_file
+
+CHOICES = [f"{path.parent.name}={path.stem}" for path in sorted((ROOT / "conf").glob("*/*.yaml"))]
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+def test_every_shipped_config_composes_and_passes_its_checks(choice):
+    needs = {"task=score": ["task.predictions=p"], "corpus=librispeech": ["corpus.path=p"]}
+    with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
+        values = OmegaConf.to_container(compose("config", [choice, *needs.get(choice, [])]), resolve=True)
+    config = validated(Config, values)
+    assert all(map(callable, [*engine_loaders(config), bound("task", config.task, config=config, run=None)]))
+
+
+def test_help_shows_the_choices_and_loads_no_heavy_library():
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", ROOT / "run.py", "--help"], capture_output=True, text=True
+    )
+    assert "chunk_size" in result.stdout and "kaldi" in result.stdout
+    imported = {line.split()[-1] for line in result.stderr.splitlines()}
+    assert "hydra" in imported and not imported & {"numpy", "grpc", "mlflow", "torch"}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("asr=wisper", "there is no asr=wisper; the choices are"),
+        ("streams=0", "streams=0: should be greater"),
+        ("streams=true", "streams=True: should be a number"),
+        ("chunk_size=-5", "chunk_size=-5"),
+        ("stream=4", "'stream'"),
+        ("streams=1,2", "-m"),
+        ("qa.precision=int4", "qa.precision=int4"),
+        ("+asr.beam=3", "asr.beam is not a setting"),
+        ("task=score", "task.predictions must be set"),
+        ("target=nowhere", "HOST:PORT"),
+        ("target=[::1]:1 asr=kaldi", "asr=kaldi would label the result but change nothing"),
+        ("data.path=~/é_(1).json", "é_(1).json: No such file"),
+        ("-m sweep=a,b", "one name"),
+        ("sweep=ablasion", "there is no sweep=ablasion"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_starts_nothing(tmp_path, words, message):
+    (line,) = run(tmp_path, *words.split(), status=1).stderr.splitlines()
+    assert message in line and not [*tmp_path.rglob("service.log"), *tmp_path.rglob("mlflow.db")]
+
+
+def scoring(folder):
+    (folder / "right.json").write_text(json.dumps({id: "".join(gold) for id, (_, gold) in support.QUESTIONS.items()}))
+    return "task=score", f"data.path={squad_file(folder)}"
+
+
+def test_broken_points_are_recorded_and_the_rest_go_on(tmp_path):
+    (tmp_path / "torn.json").write_text('{"who": ')
+    result = run(tmp_path, "-m", *scoring(tmp_path), "task.predictions=gone.json,torn.json,right.json", status=1)
+    assert result.stdout.count("FAILED") == 2
+    _, runs = mlflow_runs(tmp_path)
+    gone, torn, right = (runs.pop(f"task.predictions={name}.json") for name in ("gone", "torn", "right"))
+    assert "No such file" in gone.data.tags["error"] and "not JSON" in torn.data.tags["error"]
+    assert [r.info.status for r in (gone, torn, right)] == ["FAILED", "FAILED", "FINISHED"]
+    (parent,) = runs.values()
+    assert right.data.metrics["f1"] == 100 and right.data.tags["mlflow.parentRunId"] == parent.info.run_id
+
+
+def test_four_jobs_start_together_on_a_new_database(tmp_path):
+    words = (*scoring(tmp_path), "task.predictions=right.json")
+    jobs = [support.start(tmp_path, *words, f"seed={seed}") for seed in range(4)]
+    assert [(job.communicate()[1], job.returncode) for job in jobs] == [("", 0)] * 4
+    assert len(mlflow_runs(tmp_path)[1]) == 4
+
+
+def test_results_stay_on_disk_when_the_tracking_server_is_down(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        env = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        words = (*scoring(tmp_path), "task.predictions=right.json", "hydra.run.dir=run")
+        assert "MLflow did not take them" in run(tmp_path, *words, env=env, status=1).stderr
+    assert json.loads((tmp_path / "run/summary.json").read_text())["f1"] == 100
+
+
+def test_a_failed_run_in_a_used_folder_neither_shows_nor_loses_the_old_figures(tmp_path):
+    assert support.summary(tmp_path, *scoring(tmp_path), "task.predictions=right.json")["f1"] == 100
+    run(tmp_path, "hydra.run.dir=run", "streams=0", status=1)
+    (kept,) = (tmp_path / "run").rglob("summary.json")
+    assert kept.parent.name.startswith("earlier-")
+
+
+def in_mid_run(folder):
+    process = support.start(folder, f"data.path={squad_file(folder)}", "questions=500", "hydra.run.dir=run")
+    records = folder / "run/requests.jsonl"
+    support.wait_until(lambda: records.exists() and records.stat().st_size)
+    return process, psutil.Process(process.pid).children(recursive=True)
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, "KILLED"), (signal.SIGKILL, "RUNNING")])
+def test_no_process_survives_the_runner(tmp_path, number, status):
+    process, children = in_mid_run(tmp_path)
+    process.send_signal(number)
+    process.communicate(timeout=60)
+    assert len(children) >= 2 and process.returncode != 0
+
+    def gone(child):
+        try:
+            return child.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    support.wait_until(lambda: all(map(gone, children)), 10)
+    assert all(json.loads(line)["id"] for line in (tmp_path / "run/requests.jsonl").read_text().splitlines())
+    assert json.loads((tmp_path / "run/run.json").read_text())["status"] == status
+
+
+def test_a_service_that_dies_fails_its_point_with_the_end_of_its_log(tmp_path):
+    process, children = in_mid_run(tmp_path)
+    (service,) = (child for child in children if "speechsquad.service" in child.cmdline())
+    service.send_signal(signal.SIGSEGV)
+    _, errors = process.communicate(timeout=60)
+    assert process.returncode == 1 and "The service died with status -11" in errors and "service.log" in errors
+    assert not (tmp_path / "run/summary.json").exists()
