@@ -7,6 +7,7 @@ defaults:
   - tts: piper
   - placement: single
   - data: sample
+  - load: closed
   - corpus: null
   - ablate: null
   - sweep: null
@@ -21,6 +22,17 @@ target: null  # HOST:PORT of a server to measure in place of ours
 timeout_s: 120  # a question fails after this long with no progress from the server
 answer_format: float32  # what the server's answer audio is: float32 or int16
 experiment: speechsquad  # MLflow's
+
+connection:  # to `target`. Call metadata, such as an API key, comes from SPEECHSQUAD_METADATA=name=value,name=value.
+  tls: null  # null is false, but refuses to send metadata to another machine in the clear
+  ca: null  # a PEM file of the authorities to trust, in place of gRPC's own
+  certificate: null  # with `key`, PEM files for a server that checks its clients
+  key: null
+
+generator:
+  workers: null  # processes on each machine; null means as many as the load needs
+  channels: null  # connections; null means one for each 100 streams
+  lost_after_s: 30  # a worker that is silent for this long is lost, and the run is invalid
 
 service:
   work_ahead: true  # answer the question so far on idle cores while the user speaks

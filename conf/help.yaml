@@ -9,6 +9,9 @@ template: |
     speechsquad data=squad questions=500 chunk_size=100     SQuAD 2.0 dev, downloaded
     speechsquad data=squad data.manifest=questions.jsonl    your own recordings
     speechsquad target=HOST:PORT streams=64                 someone else's server
+    speechsquad load=poisson load.rate=5 load.duration_s=60 an open loop
+    speechsquad task=capacity task.p95_ms=1000              the most streams within limits
+    speechsquad task=calibrate                              the load generator's own ceiling and error
     speechsquad task=serve task.port=1337                   the service alone
     speechsquad task=accuracy data=squad questions=2000     unpaced: typed against spoken
     speechsquad task=voice data=squad questions=500         question audio and its manifest

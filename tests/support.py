@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -60,17 +61,17 @@ def spoken(text, rate_hz=16000):
     return Audio(np.concatenate(list(piper().speak(text))), piper().rate_hz).at(rate_hz)
 
 
-def start(folder, *words, env=None):
+def start(folder, *words, env=None, command=(sys.executable, ROOT / "run.py")):
     """`python run.py WORDS`, working in `folder`."""
     environment = {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"} | (env or {})
-    command = [sys.executable, ROOT / "run.py", *map(str, words)]
+    command = [*command, *map(str, words)]
     return subprocess.Popen(
         command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
 
 
-def run(folder, *words, env=None, status=0):
-    with start(folder, *words, env=env) as process:
+def run(folder, *words, status=0, **options):
+    with start(folder, *words, **options) as process:
         try:
             out, err = process.communicate(timeout=600)
         finally:
@@ -101,12 +102,14 @@ def wait_until(condition, seconds=120):
 
 
 @contextlib.contextmanager
-def scripted(handler, streams=64, options=()):
+def scripted(handler, streams=64, options=(), credentials=None):
     """A server on loopback whose `handler(requests, context)` yields the responses. Gives its address."""
     method = grpc.stream_stream_rpc_method_handler(handler, wire.Request.FromString, wire.Response.SerializeToString)
     handlers = [grpc.method_handlers_generic_handler(wire.SERVICE, {wire.METHOD: method})]
     server = grpc.server(ThreadPoolExecutor(streams), handlers, options=options)
-    port = server.add_insecure_port("127.0.0.1:0")
+    port = (
+        server.add_secure_port("127.0.0.1:0", credentials) if credentials else server.add_insecure_port("127.0.0.1:0")
+    )
     server.start()
     try:
         yield f"127.0.0.1:{port}"
@@ -121,3 +124,49 @@ def text(answer="", question="?"):
 def sound(ms, level=0.5, dtype="<f4"):
     samples = level * np.cos(np.arange(wire.ANSWER_RATE_HZ * ms // 1000) / 7)
     return wire.Response(audio_content=(samples if dtype == "<f4" else samples * 32767).astype(dtype).tobytes())
+
+
+def answering(*script):
+    """A handler that, after the question, takes each item in turn: a response, or seconds to wait."""
+
+    def handler(requests, context):
+        list(requests)
+        for item in script:
+            if isinstance(item, float):
+                time.sleep(item)
+            else:
+                yield item
+
+    return handler
+
+
+def short_recordings(folder, count=12, seconds=0.25):
+    """The words that choose `count` unanswerable questions with short recordings."""
+    questions = {f"q{number}": (f"Who is number {number}?", []) for number in range(count)}
+    (folder / "clip.wav").write_bytes(Audio(np.zeros(int(16000 * seconds), "f4"), 16000).wav())
+    (folder / "m.jsonl").write_text("".join(f'{{"id": "{id}", "audio_filepath": "clip.wav"}}\n' for id in questions))
+    return f"data.path={squad_file(folder, questions)}", f"data.manifest={folder / 'm.jsonl'}"
+
+
+class Counting:
+    """A handler that notes how many calls are open, and answers with `script(that number)`."""
+
+    def __init__(self, script):
+        self.script, self.open, self.most, self.calls, self.peers = script, set(), 0, 0, set()
+
+    def __call__(self, requests, context):
+        self.open.add(call := object())
+        self.most, self.calls = max(self.most, len(self.open)), self.calls + 1
+        self.peers.add(context.peer())
+        try:
+            list(requests)
+            yield from answering(*self.script(len(self.open)))((), context)
+        finally:
+            self.open.discard(call)
+
+
+def mpirun(ranks):
+    if not shutil.which("ompi_info"):
+        pytest.skip("needs Open MPI")
+    local = ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "127.0.0.0/8"]
+    return ["mpirun", "--allow-run-as-root", "--oversubscribe", *local, "-n", str(ranks)]

@@ -21,7 +21,11 @@ CHOICES = [f"{path.parent.name}={path.stem}" for path in sorted((ROOT / "conf").
 
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_shipped_config_composes_and_passes_its_checks(choice):
-    needs = {"task=score": ["task.predictions=p"], "corpus=librispeech": ["corpus.path=p"]}
+    needs = {
+        "task=score": ["task.predictions=p"],
+        "corpus=librispeech": ["corpus.path=p"],
+        "load=poisson": ["load.rate=1"],
+    }
     with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
         values = OmegaConf.to_container(compose("config", [choice, *needs.get(choice, [])]), resolve=True)
     config = validated(Config, values)
@@ -52,6 +56,11 @@ def test_help_shows_the_choices_and_loads_no_heavy_library():
         ("target=nowhere", "HOST:PORT"),
         ("target=[::1]:1 asr=kaldi", "asr=kaldi would label the result but change nothing"),
         ("data.path=~/é_(1).json", "é_(1).json: No such file"),
+        ("load=poisson", "load.rate must be set"),
+        ("load=poisson load.rate=2 streams=3", "streams=3 would change nothing"),
+        ("questions=5 load.duration_s=5", "not both"),
+        ("connection.tls=true", "target=HOST:PORT"),
+        ("task=capacity load=poisson load.rate=2", "needs load=closed"),
         ("-m sweep=a,b", "one name"),
         ("sweep=ablasion", "there is no sweep=ablasion"),
     ],

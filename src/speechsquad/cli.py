@@ -16,6 +16,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from speechsquad import overrides
 from speechsquad.errors import Problem
+from speechsquad.loadgen import mpi
 
 ENGINES = ("asr", "qa", "tts")
 
@@ -28,6 +29,7 @@ def main() -> None:
     status: int | str = 1
     whole = False
     try:
+        mpi.join()
         if "sweep" in overrides.varying([word for word in sys.argv[1:] if word.startswith("sweep=")]):
             raise Problem("sweep= takes one name: Hydra would ignore the grids of several")
         hydra.main(str(Path(__file__).with_name("conf")), "config", version_base="1.3")(_point)()
@@ -84,17 +86,14 @@ def _point(composed: DictConfig) -> None:
     run.begin()
     if sweep:
         print(f"Point {job.job.num + 1}: {run.name}", file=sys.stderr, flush=True)
-    try:
+
+    def resolve() -> dict[str, Any]:
         values = _resolved(composed, words)
-    except Problem as error:
-        runner.fail(run, error)
-        runner.close(run, sweep)
-    else:
         OmegaConf.save(composed, run.folder / CONFIG, resolve=True)
         run.params |= flattened(values)
-        if runner.run_point(values, run, sweep):
-            return
-    if not sweep:
+        return values
+
+    if not runner.run_point(resolve, run, sweep) and not sweep:
         sys.exit(1)
 
 
@@ -105,9 +104,12 @@ def _resolved(composed: DictConfig, words: list[str]) -> dict[str, Any]:
         raise Problem(f"{error.full_key} must be set") from error
     except OmegaConfBaseException as error:
         raise Problem(_one_line(error)) from error
-    for word in words if values.get("target") else ():
-        if overrides.key_of(word).split(".")[0] in (*ENGINES, "placement", "service", "ablate"):
+    for word in words:
+        group = overrides.key_of(word).split(".")[0]
+        if values.get("target") and group in (*ENGINES, "placement", "service", "ablate"):
             raise Problem(f"{word} would label the result but change nothing: target= measures that server as it is")
+        if group == "streams" and values["load"].get("name") == "poisson":
+            raise Problem(f"{word} would change nothing: load=poisson takes load.rate and load.max_in_flight")
     return values
 
 

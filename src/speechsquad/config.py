@@ -12,6 +12,8 @@ from speechsquad.errors import Problem
 
 M = TypeVar("M", bound=BaseModel)
 
+MAX_STREAMS = 100_000
+
 
 def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
@@ -67,6 +69,26 @@ class Service(Settings):
     idle_timeout_s: Seconds
 
 
+class Load(Settings):
+    name: Literal["closed", "poisson"]
+    duration_s: Seconds | None
+    rate: Annotated[Seconds, Field(le=100_000)] | None = None
+    max_in_flight: Annotated[Count, Field(le=MAX_STREAMS)] | None = None
+
+
+class Generator(Settings):
+    workers: Annotated[Count, Field(le=1024)] | None
+    channels: Annotated[Count, Field(le=10_000)] | None
+    lost_after_s: Seconds
+
+
+class Connection(Settings):
+    tls: bool | None
+    ca: UserPath | None
+    certificate: UserPath | None
+    key: UserPath | None
+
+
 class Config(Settings):
     task: Target
     asr: Target
@@ -74,9 +96,12 @@ class Config(Settings):
     tts: Target
     placement: Placement
     service: Service
+    load: Load
+    generator: Generator
+    connection: Connection
     data: Data
     corpus: Corpus | None = None
-    streams: Annotated[Count, Field(le=100_000)]
+    streams: Annotated[Count, Field(le=MAX_STREAMS)]
     chunk_size: Annotated[Whole, Field(ge=10, le=10_000)]
     questions: Annotated[Count, Field(le=10_000_000)] | None
     seed: Whole

@@ -1,5 +1,8 @@
 """The failure that users read as a message, with no traceback."""
 
+import importlib
+from types import ModuleType
+
 
 class Problem(Exception):
     """A fault in the input or the surroundings. The message names the cause and, where there is one, the remedy."""
@@ -7,3 +10,12 @@ class Problem(Exception):
 
 def cause(error: BaseException) -> str:
     return str(error) if isinstance(error, Problem) else f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def extra(module: str, name: str) -> ModuleType:
+    """Import an optional library, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        remedy = f"in speechsquad's source folder, run: pip install '.[{name}]'"
+        raise Problem(f"{error.name} is not installed; {remedy}") from error

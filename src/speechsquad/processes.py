@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TextIO
 
 
 @contextmanager
@@ -36,12 +36,12 @@ def tell(process: subprocess.Popen[bytes], line: str) -> None:
         process.stdin.flush()
 
 
-def tethered(on_line: Callable[[str], object] = lambda _: None) -> tuple[str, Callable[[str], None]]:
-    """In the child: the parent's first line, and a function that writes a line back. Later lines go to `on_line`.
+def tethered(on_line: Callable[[str], object] = lambda _: None) -> tuple[str, TextIO]:
+    """In the child: the parent's first line, and the file for lines back. Later lines go to `on_line`.
 
     The system closes our input when the parent dies, however it dies, and that ends this process group.
     """
-    lines, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
+    lines, replies = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", 1, "utf-8")
     os.dup2(2, 1)  # what a library prints belongs in the log
     first = lines.readline()
 
@@ -52,11 +52,8 @@ def tethered(on_line: Callable[[str], object] = lambda _: None) -> tuple[str, Ca
         finally:
             os.killpg(os.getpid(), signal.SIGKILL)
 
-    def reply(line: str) -> None:
-        replies.write(line + "\n")
-
     threading.Thread(target=watch, daemon=True).start()
-    return first, reply
+    return first, replies
 
 
 def usable_cores() -> int:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 
 FORMAT = 1  # of a run folder and everything in it
+RECORDS, USAGE = "requests.jsonl", "usage.jsonl"
 
 
 @dataclass(kw_only=True, slots=True)
@@ -33,6 +34,7 @@ class Record(Outcome):
     trailing_silence_s: float | None
     worker: int = 0
     cancelled: bool = False  # unmeasured, and cut short when the run ended
+    queued_s: float = 0.0  # how long after its arrival it waited in the client for a free stream
     started_s: float = 0.0
     last_sent_s: float | None = None  # when the last chunk left, or was due if the server held it up
     ended_s: float = 0.0

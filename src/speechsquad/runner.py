@@ -1,49 +1,33 @@
 """Runs one point and records how it ended, whatever happens; and closes a sweep."""
 
 import sys
-import time
-import traceback
+from collections.abc import Callable
 from typing import Any
 
 from speechsquad.config import Config, bound, validated
 from speechsquad.errors import Problem, cause
-from speechsquad.files import write_json, write_whole
 from speechsquad.results import tracking
-from speechsquad.results.folders import ERROR, SUMMARY, Run, Sweep
+from speechsquad.results.folders import ERROR, Run, Sweep
 from speechsquad.results.tables import show_run, show_sweep
 
 
-def run_point(values: dict[str, Any], run: Run, sweep: Sweep | None) -> bool:
-    """Whether the task finished and its results were logged."""
+def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | None) -> bool:
+    """Whether the task finished and its results were logged. `resolve` gives the point's config."""
     try:
-        config = validated(Config, values)
-        if (figures := bound("task", config.task, config=config, run=run)()) is not None:
-            write_json(run.folder / SUMMARY, figures)
-            run.measures = True
-        run.status = "FINISHED"
+        with run.recording():
+            config = validated(Config, resolve())
+            if (figures := bound("task", config.task, config=config, run=run)()) is not None:
+                run.write_summary(figures)
+    except Problem as error:
+        report(str(error))
     except Exception as error:
-        fail(run, error)
-    except KeyboardInterrupt:
-        run.status, run.error = "KILLED", "interrupted"
-        raise
+        report(f"{cause(error)} (the traceback is in {run.folder / ERROR})")
     finally:
-        logged = close(run, sweep)
+        if run.summary():
+            show_run(run)
+        # A mistyped setting is worth no entry in MLflow, except as a hole in a sweep.
+        logged = not (run.measures or sweep) or _logged(tracking.log_run, run, sweep)
     return logged and run.status == "FINISHED"
-
-
-def fail(run: Run, error: Exception) -> None:
-    run.status, run.error = "FAILED", cause(error)
-    write_whole(run.folder / ERROR, "".join(traceback.format_exception(error)).encode(errors="replace"))
-    report(run.error if isinstance(error, Problem) else f"{run.error} (the traceback is in {run.folder / ERROR})")
-
-
-def close(run: Run, sweep: Sweep | None) -> bool:
-    run.ended = time.time()
-    run.save()
-    if run.summary():
-        show_run(run)
-    # A mistyped setting is worth no entry in MLflow, except as a hole in a sweep.
-    return not (run.measures or sweep) or _logged(tracking.log_run, run, sweep)
 
 
 def finish_sweep(sweep: Sweep, whole: bool) -> bool:

@@ -2,7 +2,6 @@
 
 import itertools
 import socket
-import tempfile
 import threading
 import time
 
@@ -12,49 +11,7 @@ import pytest
 
 from speechsquad import wire
 from speechsquad.errors import Problem
-from speechsquad.loadgen.generator import generate
-from speechsquad.loadgen.plan import Clip, Load, Plan
-from speechsquad.metrics.benchmark import benchmark_figures
-from speechsquad.records import Record, read_records
-from tests.support import scripted, sound, text
-
-
-@pytest.fixture
-def measure(tmp_path):
-    def against(target, seconds=0.25, on_measured=lambda: None, **changes):
-        load = Load(
-            **{"streams": 3, "questions": 6, "chunk_ms": 100, "timeout_s": 10, "answer_format": "float32"} | changes
-        )
-        size = int(seconds * 16000) * 2
-        clips = [Clip(str(i), "Who?", (), f"passage {i}", 0, size, 0.05) for i in range(load.questions + 1)]
-        with tempfile.TemporaryFile() as audio:
-            audio.write(bytes(size))
-            audio.flush()
-            generate(Plan(target, load, clips[:-1], clips[-1:], audio.fileno()), tmp_path / "records", on_measured)
-        measure.records = list(read_records(tmp_path / "records", Record))
-        return benchmark_figures(measure.records, load.streams)
-
-    def measure(handler, options=(), **changes):
-        if isinstance(handler, str):
-            return against(handler, **changes)
-        with scripted(handler, options=options) as address:
-            return against(address, **changes)
-
-    return measure
-
-
-def answering(*script):
-    """After the question: each item is a response, or seconds to wait."""
-
-    def handler(requests, context):
-        list(requests)
-        for item in script:
-            if isinstance(item, float):
-                time.sleep(item)
-            else:
-                yield item
-
-    return handler
+from tests.support import answering, sound, text
 
 
 def test_chunks_leave_when_their_last_sample_is_captured(measure):
@@ -66,8 +23,8 @@ def test_chunks_leave_when_their_last_sample_is_captured(measure):
         yield from (text(), sound(10))
 
     figures = measure(handler, streams=1, questions=3)
-    assert [passage for passage, _ in arrivals] == [f"passage {i}" for i in (3, 0, 1, 2)]
-    sizes, times = zip(*arrivals[-1][1], strict=True)
+    assert [passage for passage, _ in arrivals[:4]] == [f"passage {i}" for i in (3, 0, 1, 2)]
+    sizes, times = zip(*arrivals[3][1], strict=True)
     assert sizes == (3200, 3200, 1600) and times == pytest.approx((0.1, 0.2, 0.25), abs=0.04)
     assert (figures["questions"], figures["f1"]) == (3, 100)
 

@@ -1,79 +1,95 @@
 """Speaks one question in real time, and listens for its answer all the while."""
 
 import asyncio
-import mmap
+import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from speechsquad import wire
 from speechsquad.errors import Problem
+from speechsquad.loadgen.channels import Channels
 from speechsquad.loadgen.listening import Listening, WrongFormat
-from speechsquad.loadgen.plan import RATE_HZ, Clip, Load
+from speechsquad.loadgen.plan import RATE_HZ, Clip, Share
 from speechsquad.records import Record
 
 
 class Asker:
-    def __init__(self, channel: grpc.aio.Channel, audio: mmap.mmap, load: Load) -> None:
-        self._infer = channel.stream_stream(
-            f"/{wire.SERVICE}/{wire.METHOD}", wire.Request.SerializeToString, wire.Response.FromString
-        )
-        self._audio, self._load = audio, load
+    def __init__(self, channels: Channels, share: Share) -> None:
+        self._channels, self._audio_fd, self._server = channels, share.audio_fd, share.plan.server
+        self._chunk_bytes = RATE_HZ * share.plan.chunk_ms // 1000 * 2
         self._origin = time.monotonic()
 
     def now(self) -> float:
         return time.monotonic() - self._origin
 
-    async def ask(self, clip: Clip, record: Record) -> None:
+    async def until(self, due_s: float) -> float:
+        """Wait, never ending early, and give the time."""
+        while (now := self.now()) < due_s:
+            await asyncio.sleep(due_s - now + 0.0005)  # the loop rounds to whole milliseconds
+        return now
+
+    async def ask(self, clip: Clip, record: Record, listening: Listening, on_sent: Callable[[], object]) -> None:
         """Fill in the record. A failure is noted there, and not raised."""
+        timeout_s, loop = self._server.timeout_s, asyncio.get_running_loop()
         record.started_s = self.now()
-        call, listening = self._infer(), Listening(record, self._load.answer_format)
         try:
-            async with asyncio.timeout(self._load.timeout_s + clip.seconds) as patience:
-                speaking = asyncio.create_task(self._speak(call, clip, record))
-                try:
-                    while (response := await call.read()) is not grpc.aio.EOF:
-                        listening.take(response, now := self.now())
-                        if response.audio_content:
-                            unspoken_s = max(0, record.started_s + clip.seconds - now)
-                            patience.reschedule(asyncio.get_running_loop().time() + unspoken_s + self._load.timeout_s)
-                finally:
-                    record.ended_s = self.now()
-                    speaking.cancel()
-                    call.cancel()
+            async with asyncio.timeout(timeout_s + clip.seconds) as patience:
+                with self._channels.call() as call:
+                    speaking = loop.create_task(self._speak(call, clip, record, on_sent))
+                    try:
+                        while (message := await call.read()) is not grpc.aio.EOF:
+                            now, response = self.now(), wire.Response.FromString(message)
+                            if listening.take(response, now):
+                                unspoken_s = max(0, record.started_s + clip.seconds - now)
+                                patience.reschedule(loop.time() + unspoken_s + timeout_s)
+                    finally:
+                        record.ended_s = self.now()
+                        speaking.cancel()
             if not record.packets:
                 record.error = "no audio came"
         except grpc.aio.AioRpcError as error:
-            record.error = f"{error.code().name}: {error.details()}"
+            record.error = f"{error.code().name}: {self._without_secrets(error.details() or '')}"
         except TimeoutError:
-            record.error = f"TIMEOUT: no progress from the server for timeout_s={self._load.timeout_s:g}"
+            record.error = f"TIMEOUT: no progress from the server for timeout_s={timeout_s:g}"
         except WrongFormat:
             raise
-        except Problem as error:
+        except (Problem, DecodeError) as error:
             record.error = str(error)
 
-    async def _speak(self, call: Any, clip: Clip, record: Record) -> None:
-        step = RATE_HZ * self._load.chunk_ms // 1000 * 2
-        config = wire.StreamConfig(
-            input_audio_config=wire.AudioConfig(sample_rate_hertz=RATE_HZ, **_MONO_ENGLISH),
-            output_audio_config=wire.AudioConfig(sample_rate_hertz=wire.ANSWER_RATE_HZ, **_MONO_ENGLISH),
-            squad_context=clip.passage,
-        )
+    async def _speak(self, call: Any, clip: Clip, record: Record, on_sent: Callable[[], object]) -> None:
         with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):  # the reader learns why
-            await call.write(wire.Request(speech_squad_config=config))
-            for start in range(0, clip.size, step):
-                end = min(start + step, clip.size)
+            await call.write(_config_message(clip.passage))
+            for start in range(0, clip.size, self._chunk_bytes):
+                end = min(start + self._chunk_bytes, clip.size)
                 due, free = record.started_s + end / 2 / RATE_HZ, self.now()
-                while (now := self.now()) < due:
-                    await asyncio.sleep(max(due - now, 0.001))
+                now = await self.until(due)
                 record.backpressure_ms.append(round(1000 * max(0, free - due), 3))
                 record.send_lag_ms.append(round(1000 * (now - max(due, free)), 3))
                 if end == clip.size:
                     record.last_sent_s = due if free > due else now
-                await call.write(wire.Request(audio_content=self._audio[clip.offset + start : clip.offset + end]))
+                chunk = os.pread(self._audio_fd, end - start, clip.offset + start)
+                await call.write(wire.Request(audio_content=chunk).SerializeToString())
             await call.done_writing()
+            on_sent()
+
+    def _without_secrets(self, text: str) -> str:
+        """A server may quote the key that it refuses."""
+        for _, value in self._server.metadata:
+            text = text.replace(value.split()[-1], "***")
+        return text
 
 
-_MONO_ENGLISH: dict[str, Any] = {"language_code": "en-US", "audio_channel_count": 1}
+@cache
+def _config_message(passage: str) -> bytes:
+    heard, spoken = (
+        wire.AudioConfig(sample_rate_hertz=rate_hz, language_code="en-US", audio_channel_count=1)
+        for rate_hz in (RATE_HZ, wire.ANSWER_RATE_HZ)
+    )
+    config = wire.StreamConfig(input_audio_config=heard, output_audio_config=spoken, squad_context=passage)
+    return wire.Request(speech_squad_config=config).SerializeToString()

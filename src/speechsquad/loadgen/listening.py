@@ -18,18 +18,22 @@ class WrongFormat(Problem):
 
 
 class Listening:
-    def __init__(self, record: Record, answer_format: str) -> None:
+    def __init__(self, record: Record, answer_format: str, keep_audio: bool = False) -> None:
         self._record = record
         self._type = np.dtype("<f4" if answer_format == "float32" else "<i2")
         self._threshold = AUDIBLE if answer_format == "float32" else AUDIBLE * 32768
         self._held = b""  # the start of a sample that a packet split
         self._samples = 0
+        self.audio: list[np.ndarray] | None = [] if keep_audio else None
 
-    def take(self, response: wire.Response, now: float) -> None:
+    def take(self, response: wire.Response, now: float) -> bool:
+        """Whether the response was progress: audio, or the first text."""
+        had_text = self._record.answer is not None
         if data := response.audio_content:
             self._audio(data, now)
         elif response.HasField("metadata"):
             self._text(response.metadata)
+        return bool(data) or (not had_text and self._record.answer is not None)
 
     def _text(self, meta: wire.Meta) -> None:
         record = self._record
@@ -52,6 +56,8 @@ class Listening:
         if self._record.audible_after_s is None and peak > self._threshold:
             first = int(((samples > self._threshold) | (samples < -self._threshold)).argmax())
             self._record.audible_after_s = (self._samples + first) / wire.ANSWER_RATE_HZ
+        if self.audio is not None:
+            self.audio.append(samples)
         self._samples += count
         self._record.packets.append((now, count / wire.ANSWER_RATE_HZ))
         if self._samples > MAX_ANSWER_S * wire.ANSWER_RATE_HZ:

@@ -14,17 +14,31 @@ from speechsquad.wire import STAGE_TIMINGS
 
 LAG_LIMIT_MS, LAG_LIMIT_SHARE = 20, 0.05
 MIN_IN_FLIGHT_SHARE = 0.95
+# In an open loop that is overloaded, latency depends on how long the run was.
+RUNAWAY_FACTOR, RUNAWAY_MS = 1.5, 1000
 
 
-def benchmark_figures(records: Sequence[Record], streams: int) -> Figures:
+def benchmark_figures(
+    records: Sequence[Record], streams: int | None, faults: Sequence[str] = (), steady: bool = True
+) -> Figures:
+    """`streams` is None for an open loop; `steady` is false for a load that ramps up and down.
+
+    `faults` has a line for each worker that was lost.
+    """
     measured = measured_in_order(records)
     answered = [record for record in measured if not record.error]
     figures: Figures = {"questions": len(measured), "answered": len(answered), "failed": len(measured) - len(answered)}
+    # With those that only warmed up or held the load, unless the run's end cut them short.
+    figures["all_questions"] = sum(not record.cancelled for record in records)
+    figures["all_failed"] = sum(bool(record.error) for record in records)
     figures |= _latency_figures(answered) | _load_figures(records, measured) | accuracy_figures(measured)
     if began := [record for record in measured if record.packets]:
         gaps = sum(bool(record.error) or playback.has_gap(record.packets) for record in began)
         figures["gap_percent"] = 100 * gaps / len(began)
-    reasons = list(_faults(records, figures, streams))
+    if streams is None:
+        figures |= _percentiles("queue", [1000 * record.queued_s for record in measured], 50, 95)
+    figures["lost_workers"] = len(faults)
+    reasons = [*faults, *_faults(records, figures), *(_load_faults(answered, figures, streams) if steady else ())]
     return figures | {"valid": not reasons, "invalid_reasons": "; ".join(reasons)}
 
 
@@ -50,14 +64,20 @@ def accuracy_figures(outcomes: Sequence[Outcome]) -> Figures:
 
 
 def _question_end(record: Record) -> float:
-    """If the server closed the stream before the last chunk, the time at which that was due."""
-    return record.started_s + record.audio_s if record.last_sent_s is None else record.last_sent_s
+    """When the last chunk left, or was due if it never did; had the question not queued in the client."""
+    sent_s = record.started_s + record.audio_s if record.last_sent_s is None else record.last_sent_s
+    return sent_s - record.queued_s
+
+
+def latency_ms(record: Record) -> float:
+    """Of an answered question; below 0 where the answer came early."""
+    return 1000 * (record.packets[0][0] - _question_end(record))
 
 
 def _latency_figures(answered: Sequence[Record]) -> Figures:
     if not answered:
         return {}
-    waits = [(record, 1000 * (record.packets[0][0] - _question_end(record))) for record in answered]
+    waits = [(record, latency_ms(record)) for record in answered]
     latency = np.maximum(0, [wait for _, wait in waits])
     figures: Figures = {"latency_avg_ms": float(latency.mean())} | mean_interval("latency_avg_ms", latency)
     figures |= _percentiles("latency", latency, 50, 90, 95, 99)
@@ -112,7 +132,7 @@ def _percentiles(name: str, values_ms: Sequence[float] | np.ndarray, *percents: 
     return figures
 
 
-def _faults(records: Sequence[Record], figures: Figures, streams: int) -> Iterable[str]:
+def _faults(records: Sequence[Record], figures: Figures) -> Iterable[str]:
     if not figures["questions"]:
         yield "no question was measured"
     for measured, kind in ((True, "measured"), (False, "unmeasured")):
@@ -121,8 +141,26 @@ def _faults(records: Sequence[Record], figures: Figures, streams: int) -> Iterab
             yield f"{errors.total()} {kind} question(s) failed, most with {errors.most_common(1)[0][0]}"
     if wordless := sum(r.number is not None and not r.error and r.answer is None for r in records):
         yield f"{wordless} answer(s) came with no text to score"
-    lag_ms = float(figures.get("send_lag_p99_ms", 0))
-    if lag_ms > max(LAG_LIMIT_MS, LAG_LIMIT_SHARE * float(figures.get("latency_p50_ms", 0))):
-        yield f"the load generator was {lag_ms:.0f} ms late (send_lag_p99_ms): it needs more CPU"
-    if (in_flight := float(figures.get("streams_in_flight", streams))) < MIN_IN_FLIGHT_SHARE * streams:
-        yield f"only {in_flight:.1f} of {streams} streams were in flight on average"
+    if _lagged(figures):
+        yield f"the load generator was {figures['send_lag_p99_ms']:.0f} ms late (send_lag_p99_ms): it needs more CPU"
+
+
+def generator_at_fault(figures: Figures) -> bool:
+    """Whether a closed loop's figures say more of the generator than of the server."""
+    too_few = float(figures["streams_in_flight"]) < MIN_IN_FLIGHT_SHARE * float(figures["streams"])
+    return too_few or bool(figures["lost_workers"]) or _lagged(figures)
+
+
+def _lagged(figures: Figures) -> bool:
+    limit_ms = max(LAG_LIMIT_MS, LAG_LIMIT_SHARE * float(figures.get("latency_p50_ms", 0)))
+    return float(figures.get("send_lag_p99_ms", 0)) > limit_ms
+
+
+def _load_faults(answered: Sequence[Record], figures: Figures, streams: int | None) -> Iterable[str]:
+    if streams:
+        if (in_flight := float(figures.get("streams_in_flight", streams))) < MIN_IN_FLIGHT_SHARE * streams:
+            yield f"only {in_flight:.1f} of {streams} streams were in flight on average"
+    elif quarter := len(answered) // 4:
+        first, last = (np.median([*map(latency_ms, part)]) for part in (answered[:quarter], answered[-quarter:]))
+        if last > max(RUNAWAY_FACTOR * first, first + RUNAWAY_MS):
+            yield f"latency grew from {first:.0f} to {last:.0f} ms during the run: questions come faster than answers"

@@ -9,8 +9,8 @@ from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import first_of_each, measured_in_order
 from speechsquad.metrics.squad import prediction, squad_figures
 from speechsquad.metrics.wer import wer_figures
-from speechsquad.records import Outcome, read_records
-from speechsquad.results.folders import PREDICTIONS, RECORDS, SUBSET, Run
+from speechsquad.records import RECORDS, Outcome, read_records
+from speechsquad.results.folders import PREDICTIONS, SUBSET, Run
 
 
 def write_predictions(folder: Path, outcomes: Sequence[Outcome], questions: Sequence[Question]) -> None:

@@ -2,21 +2,24 @@
 
 import json
 import time
+import traceback
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
-from speechsquad.errors import Problem
-from speechsquad.files import write_json
+from speechsquad.errors import Problem, cause
+from speechsquad.files import write_json, write_whole
 from speechsquad.metrics import Figures
-from speechsquad.records import FORMAT
+from speechsquad.records import FORMAT, RECORDS, USAGE
 
-SUMMARY, RECORDS, PREDICTIONS, SUBSET = "summary.json", "requests.jsonl", "predictions.json", "squad_subset.json"
+SUMMARY, PREDICTIONS, SUBSET = "summary.json", "predictions.json", "squad_subset.json"
 CONFIG, ENVIRONMENT, SERVICE_LOG, ERROR = "config.yaml", "environment.json", "service.log", "error.txt"
-RUN, SWEEP = "run.json", "sweep.json"
-RUN_FILES = (SUMMARY, RECORDS, PREDICTIONS, SUBSET, CONFIG, ENVIRONMENT, SERVICE_LOG, ERROR, RUN)
+RUN, SWEEP, PROBES = "run.json", "sweep.json", "probes"
+RUN_FILES = (SUMMARY, RECORDS, USAGE, PREDICTIONS, SUBSET, CONFIG, ENVIRONMENT, SERVICE_LOG, ERROR, RUN)
 
 
 class _Stored(BaseModel):
@@ -39,6 +42,7 @@ class _Stored(BaseModel):
 class Run(_Stored):
     params: dict[str, str]
     sweep_id: str | None = None
+    parent_id: str | None = None  # of the search that this run is a probe of
     status: Literal["RUNNING", "FINISHED", "FAILED", "KILLED"] = "RUNNING"
     error: str | None = None
     ended: float | None = None
@@ -53,7 +57,7 @@ class Run(_Stored):
         if (self.folder / RUN).exists():
             aside = self.folder / f"earlier-{Run.open(self.folder).id[:8]}"
             aside.mkdir(exist_ok=True)
-            for file in self.files():
+            for file in (*self.files(), *self.folder.glob(PROBES)):
                 file.rename(aside / file.name)
         self.save()
 
@@ -62,6 +66,46 @@ class Run(_Stored):
         self.measures = True
         self.params = {key: value for key, value in self.params.items() if key.split(".")[0] in ("task", *keys)}
         self.save()
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Note how the block ends, and let its exception pass."""
+        try:
+            yield
+            self.status = "FINISHED"
+        except Exception as error:
+            self.status, self.error = "FAILED", cause(error)
+            write_whole(self.folder / ERROR, "".join(traceback.format_exception(error)).encode(errors="replace"))
+            raise
+        except KeyboardInterrupt:
+            self.status, self.error = "KILLED", "interrupted"
+            raise
+        finally:
+            self.ended = time.time()
+            self.save()
+
+    def write_summary(self, figures: Figures) -> None:
+        write_json(self.folder / SUMMARY, figures)
+        self.measures = True
+
+    def begin_probe(self, streams: int) -> "Run":
+        probe = Run(
+            folder=self.folder / PROBES / str(streams),
+            name=f"streams={streams}",
+            experiment=self.experiment,
+            params=self.params | {"streams": str(streams)},
+            parent_id=self.id,
+        )
+        probe.begin()
+        return probe
+
+    def probes(self) -> list["Run"]:
+        found = (Run.open(path.parent) for path in self.folder.glob(f"{PROBES}/*/{RUN}"))
+        return sorted((run for run in found if run.parent_id == self.id), key=lambda run: int(run.folder.name))
+
+    def usage(self) -> list[dict[str, float]]:
+        path = self.folder / USAGE
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
     def save(self) -> None:
         write_json(self.folder / RUN, self.model_dump())

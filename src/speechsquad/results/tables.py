@@ -12,13 +12,17 @@ from speechsquad.results.folders import Run, Sweep
 FEW_SAMPLES = "* too few questions to support this percentile"
 
 _RUN_ROWS = (
+    *("max_streams", "bound_by", "next_streams", "error_p50_ms", "error_p99_ms"),
     *("latency_avg_ms", "latency_p50_ms", "latency_p90_ms", "latency_p95_ms", "latency_p99_ms"),
     *("audible_latency_p50_ms", "answer_latency_p50_ms", "asr_p50_ms", "qa_p50_ms", "tts_p50_ms"),
     *("exact", "f1", "has_answer_f1", "no_answer_f1", "typed_f1", "typed_has_answer_f1", "wer", "abstain_percent"),
     *("gap_percent", "questions", "distinct_questions", "missing", "failed", "early"),
-    *("questions_per_s", "rtfx", "send_lag_p99_ms"),
+    *("questions_per_s", "rtfx", "queue_p50_ms", "queue_p95_ms", "send_lag_p99_ms"),
+    *("service_cpu_cores_avg", "service_memory_mb_max", "generator_cpu_cores_avg", "generator_memory_mb_max"),
 )
 _SWEEP_COLUMNS = {
+    "max_streams": "max\nstreams",
+    "bound_by": "bound\nby",
     "latency_avg_ms": "avg\nms",
     "latency_p50_ms": "P50\nms",
     "latency_p90_ms": "P90\nms",

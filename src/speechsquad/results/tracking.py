@@ -18,22 +18,7 @@ STORE = Path("outputs/mlflow.db")
 
 def log_run(run: Run, sweep: Sweep | None) -> None:
     with _client(run) as (client, experiment):
-        summary = run.summary()
-        tags = {key: value for key, value in summary.items() if isinstance(value, str) and value}
-        tags |= {"run_folder": str(run.folder), "speechsquad_format": str(run.format)}
-        if run.error:
-            tags |= {"error": run.error[:5000]}
-        if sweep:
-            tags["mlflow.parentRunId"] = _parent(client, experiment, sweep)
-        name = run.name + (" (invalid)" if summary.get("valid") is False else "")
-        # What was asked and how it sounded are params too, so that no comparison hides them.
-        params = run.params | {f"input.{key}": str(summary[key]) for key in ("data", "audio") if key in summary}
-        run.mlflow_run_id = client.create_run(experiment, _ms(run.started), tags, name).info.run_id
-        run.save()
-        _log(client, run, summary, params)
-        for file in run.files():
-            client.log_artifact(run.mlflow_run_id, str(file))
-        client.set_terminated(run.mlflow_run_id, run.status, _ms(run.ended or run.started))
+        _log_folder(client, experiment, run, _parent(client, experiment, sweep) if sweep else None)
 
 
 def finish_sweep(sweep: Sweep, status: str) -> None:
@@ -41,7 +26,7 @@ def finish_sweep(sweep: Sweep, status: str) -> None:
         parent = _parent(client, experiment, sweep)
         for run in sweep.runs():
             if run.mlflow_run_id and run.id in sweep.shared:
-                _log(client, run, sweep.shared[run.id], {})
+                _log(client, run, sweep.shared[run.id], {}, [])
         client.log_artifact(parent, str(sweep.folder / SWEEP))
         client.set_terminated(parent, status)
 
@@ -74,11 +59,33 @@ def _parent(client: Any, experiment: str, sweep: Sweep) -> str:
     return sweep.mlflow_run_id
 
 
-def _log(client: Any, run: Run, figures: Figures, params: dict[str, str]) -> None:
+def _log_folder(client: Any, experiment: str, run: Run, parent: str | None) -> None:
+    summary = run.summary()
+    tags = {key: value for key, value in summary.items() if isinstance(value, str) and value}
+    tags |= {"run_folder": str(run.folder), "speechsquad_format": str(run.format)}
+    tags |= {"error": run.error[:5000]} if run.error else {}
+    tags |= {"mlflow.parentRunId": parent} if parent else {}
+    name = run.name + (" (invalid)" if summary.get("valid") is False else "")
+    # What was asked and how it sounded are params too, so that no comparison hides them.
+    params = run.params | {f"input.{key}": str(summary[key]) for key in ("data", "audio") if key in summary}
+    run.mlflow_run_id = client.create_run(experiment, _ms(run.started), tags, name).info.run_id
+    run.save()
+    _log(client, run, summary, params, run.usage())
+    for file in run.files():
+        client.log_artifact(run.mlflow_run_id, str(file))
+    client.set_terminated(run.mlflow_run_id, run.status, _ms(run.ended or run.started))
+    for probe in run.probes():
+        _log_folder(client, experiment, probe, run.mlflow_run_id)
+
+
+def _log(client: Any, run: Run, figures: Figures, params: dict[str, str], usage: list[dict[str, float]]) -> None:
     from mlflow.entities import Metric, Param
 
     at = _ms(run.ended or run.started)
     metrics = [Metric(key, float(value), at, 0) for key, value in figures.items() if not isinstance(value, str)]
+    for row in usage:  # a series each, whose step is the second of the load
+        at, step = _ms(row["unix_time"]), round(row["time_s"])
+        metrics += (Metric(key, row[key], at, step) for key in row if key.startswith(("service_", "generator_")))
     client.log_batch(run.mlflow_run_id, metrics, [Param(key, value) for key, value in params.items()])
 
 

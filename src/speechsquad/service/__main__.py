@@ -8,7 +8,7 @@ from speechsquad.processes import tethered
 
 
 def main() -> None:
-    config, reply = tethered()
+    config, replies = tethered()
     faulthandler.enable()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
 
@@ -19,14 +19,14 @@ def main() -> None:
 
     def ready(address: str) -> None:
         print(f"Serving {pipeline.versions()} on {address}", flush=True)
-        reply(json.dumps({"address": address, "models": pipeline.versions()}))
+        print(json.dumps({"address": address, "models": pipeline.versions()}), file=replies)
 
     try:
         pipeline = Pipeline.load(Config.model_validate_json(config))
         serve_forever(pipeline, "127.0.0.1", 0, ready)
     except Problem as error:
         print(error, flush=True)
-        reply(json.dumps({"problem": str(error)}))
+        print(json.dumps({"problem": str(error)}), file=replies)
 
 
 main()

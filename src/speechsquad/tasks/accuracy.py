@@ -18,10 +18,10 @@ from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import accuracy_figures, measured_in_order
 from speechsquad.metrics.squad import squad_figures
 from speechsquad.metrics.wer import wer_figures
-from speechsquad.records import Comparison, read_records
+from speechsquad.records import RECORDS, Comparison, read_records
 from speechsquad.results.answers import write_predictions
 from speechsquad.results.environment import write_environment
-from speechsquad.results.folders import RECORDS, Run
+from speechsquad.results.folders import Run
 from speechsquad.service.pipeline import Pipeline, engine_loaders
 from speechsquad.tasks.inputs import audio_label, load_questions, read_recording
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from speechsquad.audio import Audio, Samples
-from speechsquad.components import extra, models
-from speechsquad.errors import Problem
+from speechsquad.components import models
+from speechsquad.errors import Problem, extra
 from speechsquad.files import built_once, cache_folder, download
 
 RATE_HZ = 16_000  # Vosk converts it to the model's own

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from speechsquad.audio import Samples
-from speechsquad.components import extra, models
+from speechsquad.components import models
 from speechsquad.components.asr import WholeQuestion
+from speechsquad.errors import extra
 
 
 class FasterWhisper:

@@ -1,0 +1,59 @@
+"""TLS and call metadata."""
+
+import datetime
+import ipaddress
+
+import grpc
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support import run, scripted, short_recordings, sound, summary, text
+
+SECRET = "k3y-0f-the-test"
+ENV = {"SPEECHSQUAD_METADATA": f"Authorization=Bearer {SECRET}, function-id=abcd"}
+
+
+@pytest.fixture
+def credentials(tmp_path):
+    """One self-signed certificate serves as the authority, the server's and the client's."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+    name, day = x509.Name.from_rfc4514_string("CN=test"), datetime.timedelta(1)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    builder = builder.add_extension(
+        x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
+    )
+    pem = builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    secret = key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    (tmp_path / "cert.pem").write_bytes(pem)
+    (tmp_path / "key.pem").write_bytes(secret)
+    return grpc.ssl_server_credentials([(secret, pem)], pem, require_client_auth=True)
+
+
+def test_mutual_tls_carries_the_key_which_is_saved_nowhere(tmp_path, credentials):
+    seen = []
+
+    def handler(requests, context):
+        list(requests)
+        seen.append(dict(context.invocation_metadata()))
+        if len(seen) == 3:
+            context.abort(grpc.StatusCode.UNAUTHENTICATED, f"{SECRET} has expired")
+        yield from (text(), sound(100, dtype="<i2"))
+
+    with scripted(handler, credentials=credentials) as address:
+        words = f"target={address}", "streams=1", "questions=3", "answer_format=int16", *short_recordings(tmp_path)
+        files = "connection.ca=cert.pem", "connection.certificate=cert.pem", "connection.key=key.pem"
+        figures = summary(tmp_path, *words, "connection.tls=true", *files, env=ENV)
+        assert "connection.tls=true?" in run(tmp_path, *words, "timeout_s=1", status=1).stderr
+        assert "trusted" in run(tmp_path, *words, "connection.tls=true", "timeout_s=1", status=1).stderr
+    assert figures["answered"] == 2 and "UNAUTHENTICATED: *** has expired" in figures["invalid_reasons"]
+    assert (seen[0]["authorization"], seen[0]["function-id"]) == (f"Bearer {SECRET}", "abcd")
+    assert [path for path in tmp_path.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()] == []
+
+
+def test_metadata_does_not_go_in_the_clear_to_a_host_not_known_as_loopback(tmp_path):
+    # An IPv4-mapped form of the loopback address: were the guard to fail, nothing would leave this machine.
+    assert "in the clear" in run(tmp_path, "target=[::ffff:127.0.0.1]:1", env=ENV, status=1).stderr
