@@ -81,6 +81,7 @@ def _point(composed: DictConfig) -> None:
         name=overrides.name_of(named or words) or "defaults",
         experiment=sweep.experiment if sweep else str(composed.experiment),
         sweep_id=sweep.id if sweep else None,
+        typed=[*map(overrides.key_of, words)],
         params={group: choice for group, choice in job.runtime.choices.items() if choice and "/" not in group},
     )
     run.begin()
@@ -88,7 +89,7 @@ def _point(composed: DictConfig) -> None:
         print(f"Point {job.job.num + 1}: {run.name}", file=sys.stderr, flush=True)
 
     def resolve() -> dict[str, Any]:
-        values = _resolved(composed, words)
+        values = _resolved(composed)
         OmegaConf.save(composed, run.folder / CONFIG, resolve=True)
         run.params |= flattened(values)
         return values
@@ -97,20 +98,13 @@ def _point(composed: DictConfig) -> None:
         sys.exit(1)
 
 
-def _resolved(composed: DictConfig, words: list[str]) -> dict[str, Any]:
+def _resolved(composed: DictConfig) -> dict[str, Any]:
     try:
-        values = cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
+        return cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
     except MissingMandatoryValue as error:
         raise Problem(f"{error.full_key} must be set") from error
     except OmegaConfBaseException as error:
         raise Problem(_one_line(error)) from error
-    for word in words:
-        group = overrides.key_of(word).split(".")[0]
-        if values.get("target") and group in (*ENGINES, "placement", "service", "ablate"):
-            raise Problem(f"{word} would label the result but change nothing: target= measures that server as it is")
-        if group == "streams" and values["load"].get("name") == "poisson":
-            raise Problem(f"{word} would change nothing: load=poisson takes load.rate and load.max_in_flight")
-    return values
 
 
 def _one_line(error: Exception) -> str:

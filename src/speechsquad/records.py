@@ -40,6 +40,7 @@ class Record(Outcome):
     ended_s: float = 0.0
     send_lag_ms: list[float] = field(default_factory=list)  # for each chunk
     backpressure_ms: list[float] = field(default_factory=list)
+    receive_lag_ms: float | None = None  # how late the generator was in hearing of events, when the answer began
     packets: list[tuple[float, float]] = field(default_factory=list)  # answer audio: when it came, and its length
     audible_after_s: float | None = None  # how far into the answer's audio the first sample above -40 dBFS is
     timings_ms: dict[str, float] = field(default_factory=dict)

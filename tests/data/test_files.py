@@ -72,17 +72,17 @@ def test_predictions_in_both_forms_and_a_repeated_id(tmp_path):
         read_predictions(path)
 
 
-def test_a_manifest_as_windows_saves_it(tmp_path):
+def test_a_manifest_as_windows_or_macos_saves_it(tmp_path):
     audio = tmp_path / "my clips" / "é (1).wav"
     audio.parent.mkdir()
     audio.touch()
-    lines = ["", json.dumps({"id": "a", "audio_filepath": "my clips\\é (1).wav"}, ensure_ascii=False), " ", ""]
+    lines = ["", json.dumps({"id": "a", "audio_filepath": "my clips\\e\u0301 (1).wav"}, ensure_ascii=False), " ", ""]
     (tmp_path / "m").write_text("\n".join(lines), "utf-8-sig", newline="\r\n")
     assert read_manifest(tmp_path / "m", {"a"})["a"].path == audio
 
 
 @pytest.mark.parametrize(
-    ("id", "file", "message"), [("z", "m", "not among"), ("a", "m", "repeated"), ("b", "gone.wav", "no audio file")]
+    ("id", "file", "message"), [("z", "m", "not among"), ("a", "m", "repeated"), ("b", "gone.wav", "no file")]
 )
 def test_a_manifest_fault_names_its_line(tmp_path, id, file, message):
     (tmp_path / "m").write_text(f'{{"id": "a", "audio_filepath": "m"}}\n\n{{"id": "{id}", "audio_filepath": "{file}"}}')
@@ -97,8 +97,8 @@ def test_audio_formats_are_read_or_refused_by_name():
             audio = read_audio(folder / row["path"])
         except Problem as error:
             assert row["path"] in str(error)
-            # Empty, a few samples of an odd depth, or big-endian floats: nobody records that way.
-            assert row["path"] != "pydub/bach.ogg" and (int(row["frames"] or 0) <= 10 or "-be." in row["path"]), error
+            # Empty, a few samples of an odd depth, or big-endian: nobody records that way.
+            assert row["path"] != "pydub/bach.ogg" and (int(row["frames"] or 0) <= 10 or "-be" in row["path"]), error
         else:
             if row["frames"]:
                 assert audio.seconds == pytest.approx(int(row["frames"]) / int(row["sample_rate"]), abs=0.08), row

@@ -41,3 +41,11 @@ def test_the_instant_server_answers_whole_also_past_the_flow_control_window(meas
     for record in measured_in_order(measure.records):
         assert sum(length for _, length in record.packets) == pytest.approx(answer_ms / 1000)
         assert record.packets[0][0] > record.last_sent_s
+
+
+def test_a_worker_with_more_than_it_can_send_blames_itself_and_not_the_server(measure):
+    with child("speechsquad.loadgen.instant", "100") as server:
+        address = server.stdout.readline().decode().strip()
+        figures = measure(address, streams=10_000, questions=2000, seconds=0.5, workers=1, timeout_s=120)
+    assert "the load generator was" in figures["invalid_reasons"] and figures["failed"] == 0
+    assert figures["receive_lag_p99_ms"] > figures["latency_p50_ms"] / 10

@@ -56,7 +56,8 @@ def test_unmeasured_questions_hold_the_load_and_are_in_no_latency():
 
 @pytest.mark.parametrize(("lag_ms", "latency_s", "valid"), [(19, 0.1, True), (21, 0.1, False), (21, 0.45, True)])
 def test_lag_must_pass_both_limits_to_spoil_a_run(lag_ms, latency_s, valid):
-    assert benchmark_figures([record(0, 0, latency_s, send_lag_ms=[lag_ms])], streams=1)["valid"] is valid
+    for lag in ({"send_lag_ms": [lag_ms]}, {"receive_lag_ms": lag_ms}):
+        assert benchmark_figures([record(0, 0, latency_s, **lag)], streams=1)["valid"] is valid
 
 
 def test_a_failure_outside_the_measured_questions_still_spoils_the_run():

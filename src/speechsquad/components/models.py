@@ -10,7 +10,8 @@ from pathlib import Path
 from speechsquad.errors import Problem, cause
 from speechsquad.files import built_once, cache_folder, digest, write_json
 
-TRANSFORMERS_FILES = ("*.json", "merges.txt", "vocab.txt", "model*.safetensors")
+TRANSFORMERS_FILES = ("*.json", "*.model", "merges.txt", "vocab.txt", "model*.safetensors")
+OLDER_WEIGHTS = "pytorch_model*.bin"
 
 
 @dataclass(frozen=True)
@@ -19,19 +20,22 @@ class Model:
     version: str  # the name and hub commit, or the path and a digest of its files' sizes and times
 
 
-def local(folder: Path) -> Model:
-    stats = sorted((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in folder.rglob("*.*"))
+def local(folder: Path, files: tuple[str, ...]) -> Model:
+    paths = (path for pattern in (*files, OLDER_WEIGHTS) for path in folder.absolute().glob(pattern))
+    stats = sorted((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
     return Model(folder, f"{folder.absolute()}@{digest(stats)}")
 
 
 def fetch(name: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Model:
     """A folder as it is, or else those files of a Hugging Face repository."""
     if (folder := Path(name).expanduser()).is_dir():
-        return local(folder)
+        return local(folder, files)
     from huggingface_hub import snapshot_download
 
     try:
         folder = Path(snapshot_download(name, allow_patterns=list(files)))
+        if files == TRANSFORMERS_FILES and not any(folder.glob("*.safetensors")):
+            snapshot_download(name, allow_patterns=OLDER_WEIGHTS, revision=folder.name)
     except Exception as error:  # the hub's errors have no common base
         reason = cause(error).splitlines()[0]
         raise Problem(f"{name} is no folder, and cannot be fetched from huggingface.co ({reason})") from error
@@ -56,7 +60,7 @@ def converted(name: str, converter: str, *arguments: str, files: tuple[str, ...]
             raise Problem(f"Cannot convert {name}: {reason}")
         write_json(destination / "version.json", source.version)
 
-    identity = local(path).version if (path := Path(name).expanduser()).is_dir() else name
+    identity = local(path, files).version if (path := Path(name).expanduser()).is_dir() else name
     key = digest(identity, arguments, _source(converter), _source("speechsquad.components.graph"))
     folder = built_once(cache_folder() / "converted" / f"{path.name}-{key}", convert)
     return Model(folder, json.loads((folder / "version.json").read_bytes()))

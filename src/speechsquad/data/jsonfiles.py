@@ -69,6 +69,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """JSON's own rule, that the last of two equal keys wins, would drop an answer in silence."""
     found: dict[str, Any] = {}
     for key, value in pairs:
-        if found.setdefault(key, value) != value:
+        if key in found and found[key] != value:
             raise ValueError(f"the key {key!r} stands twice, with different values")
+        found[key] = value
     return found

@@ -1,6 +1,7 @@
 """NVIDIA's manifest of question audio: a JSON object on each line, with `id` and `audio_filepath`."""
 
 import json
+import unicodedata
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,9 +38,12 @@ def read_manifest(path: Path, known_ids: Container[str]) -> dict[str, Recording]
             raise Problem(f"{where}: the id {line.id!r} is not among the questions; is data.path the right file?")
         if line.id in found:
             raise Problem(f"{where}: the id {line.id!r} is repeated; it first stands at {found[line.id].where}")
-        audio = path.parent / Path(line.audio_filepath.replace("\\", "/")).expanduser()
-        if not audio.is_file():
-            raise Problem(f"{where}: there is no audio file {audio} (a relative path starts at the manifest's folder)")
+        # Windows writes backslashes, and macOS writes é as two characters.
+        typed = line.audio_filepath.replace("\\", "/")
+        names = typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)
+        places = [path.parent / Path(name).expanduser() for name in names]
+        if not (audio := next(filter(Path.is_file, places), None)):
+            raise Problem(f"{where}: there is no file {places[0]} (a relative path starts at the manifest's folder)")
         found[line.id] = Recording(audio, line.voice, where)
     if not found:
         raise Problem(f"{path} lists no recordings")

@@ -45,6 +45,8 @@ class Asker:
                     try:
                         while (message := await call.read()) is not grpc.aio.EOF:
                             now, response = self.now(), wire.Response.FromString(message)
+                            if not record.packets:
+                                record.receive_lag_ms = round(1000 * self._channels.own_delay_s, 3)
                             if listening.take(response, now):
                                 unspoken_s = max(0, record.started_s + clip.seconds - now)
                                 patience.reschedule(loop.time() + unspoken_s + timeout_s)
@@ -67,12 +69,13 @@ class Asker:
             await call.write(_config_message(clip.passage))
             for start in range(0, clip.size, self._chunk_bytes):
                 end = min(start + self._chunk_bytes, clip.size)
-                due, free = record.started_s + end / 2 / RATE_HZ, self.now()
+                due = record.started_s + end / 2 / RATE_HZ
+                held_s = max(0, self.now() - self._channels.own_delay_s - due)
                 now = await self.until(due)
-                record.backpressure_ms.append(round(1000 * max(0, free - due), 3))
-                record.send_lag_ms.append(round(1000 * (now - max(due, free)), 3))
+                record.backpressure_ms.append(round(1000 * held_s, 3))
+                record.send_lag_ms.append(round(1000 * (now - due - held_s), 3))
                 if end == clip.size:
-                    record.last_sent_s = due if free > due else now
+                    record.last_sent_s = due if held_s else now
                 chunk = os.pread(self._audio_fd, end - start, clip.offset + start)
                 await call.write(wire.Request(audio_content=chunk).SerializeToString())
             await call.done_writing()

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from speechsquad.loadgen.plan import Server, Share
 # Many servers and proxies allow about 100 streams on a connection, and gRPC would queue the rest in silence.
 STREAMS_PER_CHANNEL = 100
 CONNECT_TIMEOUT_S = 10
+ECHO_EVERY_S = 0.02
 OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),  # or all channels would share one connection
     ("grpc.max_receive_message_length", 64 << 20),
@@ -27,7 +29,25 @@ class Channels:
     def __init__(self, channels: list[grpc.aio.Channel], server: Server) -> None:
         self._methods = [channel.stream_stream(f"/{wire.SERVICE}/{wire.METHOD}") for channel in channels]
         self._open_calls = [0] * len(channels)
-        self._metadata = server.metadata
+        self._metadata, self._first = server.metadata, channels[0]
+        self._echo_s, self._echo_sent = 0.0, math.inf
+
+    @property
+    def own_delay_s(self) -> float:
+        """How long gRPC now takes to tell this process of something that has happened."""
+        return max(self._echo_s, time.monotonic() - self._echo_sent)
+
+    async def time_echoes(self) -> None:
+        """Time an operation that needs no server, and so completes at once.
+
+        When gRPC's queue of events backs up, timers still fire on time, while writes seem held up by the server and
+        answers seem to come late. Nothing else would show that the fault is ours.
+        """
+        while True:
+            self._echo_sent = time.monotonic()
+            await self._first.wait_for_state_change(grpc.ChannelConnectivity.SHUTDOWN)
+            self._echo_s, self._echo_sent = time.monotonic() - self._echo_sent, math.inf
+            await asyncio.sleep(ECHO_EVERY_S)
 
     @contextmanager
     def call(self) -> Iterator[Any]:
@@ -53,7 +73,9 @@ async def connected(share: Share) -> AsyncIterator[Channels]:
         except TimeoutError as error:
             hint = "is its certificate trusted (connection.ca)?" if server.tls else "does it need connection.tls=true?"
             raise Problem(f"No gRPC server answered at {server.address} in {wait_s:g} s. If it runs, {hint}") from error
-        yield Channels(channels, server)
+        opened = Channels(channels, server)
+        stack.callback(asyncio.create_task(opened.time_echoes()).cancel)
+        yield opened
 
 
 def _count(share: Share) -> int:

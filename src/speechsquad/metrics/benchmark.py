@@ -112,6 +112,8 @@ def _load_figures(records: Sequence[Record], measured: Sequence[Record]) -> Figu
     for name in ("send_lag", "backpressure"):
         if values := [ms for record in measured for ms in getattr(record, f"{name}_ms")]:
             figures[f"{name}_p99_ms"] = float(np.percentile(values, 99))
+    if values := [record.receive_lag_ms for record in measured if record.receive_lag_ms is not None]:
+        figures["receive_lag_p99_ms"] = float(np.percentile(values, 99))
     return figures
 
 
@@ -141,19 +143,19 @@ def _faults(records: Sequence[Record], figures: Figures) -> Iterable[str]:
             yield f"{errors.total()} {kind} question(s) failed, most with {errors.most_common(1)[0][0]}"
     if wordless := sum(r.number is not None and not r.error and r.answer is None for r in records):
         yield f"{wordless} answer(s) came with no text to score"
-    if _lagged(figures):
-        yield f"the load generator was {figures['send_lag_p99_ms']:.0f} ms late (send_lag_p99_ms): it needs more CPU"
+    for key in _lags_over_limit(figures):
+        yield f"the load generator was {figures[key]:.0f} ms late ({key}): it needs more CPU"
 
 
 def generator_at_fault(figures: Figures) -> bool:
     """Whether a closed loop's figures say more of the generator than of the server."""
     too_few = float(figures["streams_in_flight"]) < MIN_IN_FLIGHT_SHARE * float(figures["streams"])
-    return too_few or bool(figures["lost_workers"]) or _lagged(figures)
+    return too_few or bool(figures["lost_workers"] or _lags_over_limit(figures))
 
 
-def _lagged(figures: Figures) -> bool:
+def _lags_over_limit(figures: Figures) -> list[str]:
     limit_ms = max(LAG_LIMIT_MS, LAG_LIMIT_SHARE * float(figures.get("latency_p50_ms", 0)))
-    return float(figures.get("send_lag_p99_ms", 0)) > limit_ms
+    return [key for key in ("send_lag_p99_ms", "receive_lag_p99_ms") if float(figures.get(key, 0)) > limit_ms]
 
 
 def _load_faults(answered: Sequence[Record], figures: Figures, streams: int | None) -> Iterable[str]:

@@ -41,6 +41,7 @@ class _Stored(BaseModel):
 
 class Run(_Stored):
     params: dict[str, str]
+    typed: list[str] = []  # the keys on the command line
     sweep_id: str | None = None
     parent_id: str | None = None  # of the search that this run is a probe of
     status: Literal["RUNNING", "FINISHED", "FAILED", "KILLED"] = "RUNNING"
@@ -63,8 +64,12 @@ class Run(_Stored):
 
     def depends_on(self, *keys: str) -> None:
         """Declare a measurement, and the top-level settings that bear on it. The others are not logged as params."""
+        bearing = ("task", "seed", "sweep", *keys)
+        for key in self.typed:
+            if key.split(".")[0] not in (*bearing, "experiment"):
+                raise Problem(f"{key} would label this result but not change it. It depends on: {', '.join(keys)}")
         self.measures = True
-        self.params = {key: value for key, value in self.params.items() if key.split(".")[0] in ("task", *keys)}
+        self.params = {key: value for key, value in self.params.items() if key.split(".")[0] in bearing}
         self.save()
 
     @contextmanager

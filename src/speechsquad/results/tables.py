@@ -17,7 +17,7 @@ _RUN_ROWS = (
     *("audible_latency_p50_ms", "answer_latency_p50_ms", "asr_p50_ms", "qa_p50_ms", "tts_p50_ms"),
     *("exact", "f1", "has_answer_f1", "no_answer_f1", "typed_f1", "typed_has_answer_f1", "wer", "abstain_percent"),
     *("gap_percent", "questions", "distinct_questions", "missing", "failed", "early"),
-    *("questions_per_s", "rtfx", "queue_p50_ms", "queue_p95_ms", "send_lag_p99_ms"),
+    *("questions_per_s", "rtfx", "queue_p50_ms", "queue_p95_ms", "send_lag_p99_ms", "receive_lag_p99_ms"),
     *("service_cpu_cores_avg", "service_memory_mb_max", "generator_cpu_cores_avg", "generator_memory_mb_max"),
 )
 _SWEEP_COLUMNS = {

@@ -25,6 +25,8 @@ from speechsquad.results.folders import Run
 from speechsquad.service.pipeline import Pipeline, engine_loaders
 from speechsquad.tasks.inputs import audio_label, load_questions, read_recording
 
+SHARED_SETTINGS = ("questions", "placement", "service", "ablate")
+
 
 def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
     # With no user waiting, a question on each core is faster than all cores on each question.
@@ -34,13 +36,13 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
     engine_loaders(config)
     if config.corpus:
         utterances = read_librispeech(config.corpus.path)
-        run.depends_on("asr", "corpus", "questions", "seed")
+        run.depends_on("asr", "corpus", *SHARED_SETTINGS)
         label, recordings = f"LibriSpeech {config.corpus.path.name}", {u.id: Recording(u.path) for u in utterances}
         unordered = [Question(u.id, u.text, passage="", answers=(), title=u.speaker) for u in utterances]
         questions = in_seeded_order(unordered, config.seed)[: config.questions]
     else:
         chosen = load_questions(config)
-        run.depends_on("qa", "data", "questions", "seed", *["asr"] * spoken)
+        run.depends_on(*["asr"] * spoken, "qa", "data", *SHARED_SETTINGS)
         label, questions = chosen.label, chosen.questions[: config.questions]
         recordings = chosen.recordings(questions) if spoken else {}
 

@@ -7,5 +7,5 @@ from speechsquad.tasks.bench import open_bench
 
 
 def benchmark(config: Config, run: Run) -> Figures:
-    with open_bench(config, run, *["streams"] * (config.load.name == "closed")) as bench:
+    with open_bench(config, run) as bench:
         return bench.measure(run, config.streams)

@@ -13,7 +13,18 @@ from speechsquad.tasks.bench import open_bench
 from speechsquad.tasks.search import require_closed_loop, search
 
 MIN_QUESTIONS, QUESTIONS_PER_STREAM = 300, 2  # P99 needs 299
-KEPT = ("max_streams", "bound_by", "next_streams", "data", "audio", "send_lag", "generator_", "questions", "valid")
+KEPT = (
+    "max_streams",
+    "bound_by",
+    "next_streams",
+    "data",
+    "audio",
+    "send_lag",
+    "receive_lag",
+    "generator_",
+    "questions",
+    "valid",
+)
 
 
 def calibrate(

@@ -22,7 +22,7 @@ class Kaldi:
         folder = Path(model).expanduser() if model else _downloaded(name, url, sha256)
         if not any((folder / place).is_file() for place in ("am/final.mdl", "final.mdl")):
             raise Problem(f"{folder} is not a Vosk model folder: it has no am/final.mdl")
-        self.version = models.local(folder).version
+        self.version = models.local(folder, ("**/*.*",)).version
         self._vosk.SetLogLevel(-1)
         try:
             self._model = self._vosk.Model(str(folder))

@@ -57,7 +57,7 @@ def _model(voice: str) -> models.Model:
         path = Path(voice).expanduser()
         if not path.is_file():
             raise Problem(f"There is no Piper voice at {path}")
-        return models.converted(str(path.parent), converter, path.name)
+        return models.converted(str(path.parent), converter, path.name, files=(path.name, f"{path.name}.json"))
     if not (match := re.fullmatch(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)", voice)):
         raise Problem(f"{voice!r} is neither a Piper voice, such as en_US-john-medium, nor an .onnx file")
     locale, language, speaker, quality = match.groups()
