@@ -62,6 +62,8 @@ def test_help_shows_the_choices_and_loads_no_heavy_library():
         ("questions=5 load.duration_s=5", "not both"),
         ("connection.tls=true", "target=HOST:PORT"),
         ("task=capacity load=poisson load.rate=2", "needs load=closed"),
+        ("load.rate=2", "'load.rate' is not a setting of the choices given"),
+        ("hydra.run.dir=/dev/null/run", "Not a directory"),
         ("-m sweep=a,b", "one name"),
         ("sweep=ablasion", "there is no sweep=ablasion"),
     ],
@@ -109,6 +111,14 @@ def test_a_failed_run_in_a_used_folder_neither_shows_nor_loses_the_old_figures(t
     run(tmp_path, "hydra.run.dir=run", "streams=0", status=1)
     (kept,) = (tmp_path / "run").rglob("summary.json")
     assert kept.parent.name.startswith("earlier-")
+
+
+def test_a_shorter_sweep_in_a_used_folder_leaves_no_old_point_in_view(tmp_path):
+    words = "-m", *scoring(tmp_path), "task.predictions=right.json", "hydra.sweep.dir=sweep"
+    run(tmp_path, *words, "seed=1,2")
+    run(tmp_path, *words, "seed=3")
+    assert [path.parent.name for path in tmp_path.glob("sweep/*/summary.json")] == ["0"]
+    assert len([*tmp_path.glob("sweep/earlier-*/*/summary.json")]) == 2
 
 
 def in_mid_run(folder):

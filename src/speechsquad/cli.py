@@ -1,6 +1,7 @@
 """The entry point: Hydra composes each point's config, and the runner does the rest."""
 
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -36,7 +37,7 @@ def main() -> None:
         status, whole = 0, True
     except KeyboardInterrupt:
         status = 130
-    except (HydraException, OmegaConfBaseException, Problem) as error:
+    except (HydraException, OmegaConfBaseException, Problem, OSError) as error:
         status = f"Error: {_one_line(error)}"
     finally:
         # Hydra's own hook for a sweep's end does not fire after a failure.
@@ -63,7 +64,7 @@ class SweepStart(Callback):
             experiment=str(config.experiment),
             axes=overrides.varying(grid + typed),
         )
-        sweep.save()
+        sweep.begin()
         SweepStart.folder = sweep.folder
 
 
@@ -108,6 +109,8 @@ def _resolved(composed: DictConfig) -> dict[str, Any]:
 
 
 def _one_line(error: Exception) -> str:
+    if unknown := re.match(r"Could not override ('.*?')", str(error)):
+        return f"{unknown[1]} is not a setting of the choices given; add --help to list those that are"
     if str(error).startswith("Ambiguous value"):
         return f"{str(error).splitlines()[0]}: add -m to sweep over the values, or quote a value that has a comma"
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from speechsquad.errors import Problem
 
@@ -40,7 +41,13 @@ def built_once(folder: Path, build: Callable[[Path], object]) -> Path:
     """Have `build` fill a scratch folder that then becomes `folder`, unless this or another process has done so."""
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
+        lock = FileLock(folder.with_name(f".{folder.name}.lock"))
+        try:
+            held = lock.acquire(timeout=2)
+        except Timeout:
+            print(f"Waiting for another job to finish {folder}", file=sys.stderr, flush=True)
+            held = lock.acquire()
+        with held:
             if not folder.exists():
                 partial = folder.with_name(f".{folder.name}.partial")
                 shutil.rmtree(partial, ignore_errors=True)

@@ -1,5 +1,6 @@
 """The command line's `key=value` words: made fit for Hydra's grammar, and turned into names."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -30,7 +31,7 @@ def varying(words: Sequence[str]) -> list[str]:
 
 def name_of(words: Sequence[str]) -> str:
     """The words as typed, with each path cut to its last part."""
-    pairs = ((key_of(word), word.partition("=")[2].replace("'", "")) for word in words)
+    pairs = ((key_of(word), re.sub(r"['\\]", "", word.partition("=")[2])) for word in words)
     return " ".join(f"{key}={','.join(PurePath(part).name for part in value.split(','))}" for key, value in pairs)
 
 

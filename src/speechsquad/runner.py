@@ -18,7 +18,7 @@ def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | No
             config = validated(Config, resolve())
             if (figures := bound("task", config.task, config=config, run=run)()) is not None:
                 run.write_summary(figures)
-    except Problem as error:
+    except (Problem, OSError) as error:
         report(str(error))
     except Exception as error:
         report(f"{cause(error)} (the traceback is in {run.folder / ERROR})")

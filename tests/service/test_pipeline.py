@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import threading
 import weakref
 
 import grpc
@@ -12,6 +13,7 @@ from speechsquad import wire
 from speechsquad.components.qa import Answer
 from speechsquad.config import Service
 from speechsquad.service.pipeline import Pipeline
+from speechsquad.service.scheduler import Urgency
 from speechsquad.service.server import listening
 
 SECOND = np.ones(16000, np.float32)
@@ -130,3 +132,22 @@ def test_clients_that_vanish_or_stall_leave_nothing_behind_and_one_too_many_is_r
         assert len(pipeline.asr.listeners) == 0
 
     served(pipeline, client)
+
+
+def test_a_service_that_is_never_idle_keeps_no_finished_question(pipeline):
+    async def main():
+        gate = threading.Event()
+        pipeline.scheduler.submit(gate.wait, Urgency.WAITING, 0)
+        try:
+            for _ in range(5):
+                before, answer, _ = await turn_of(pipeline, SECOND, SECOND)
+                assert "la?" not in before and answer == "LA LA?"
+            return len(pipeline.asr.listeners)
+        finally:
+            gate.set()
+
+    gc.disable()
+    try:
+        assert asyncio.run(main()) <= 1
+    finally:
+        gc.enable()

@@ -46,3 +46,11 @@ def test_the_dev_set_is_downloaded_verified_and_kept(tmp_path, monkeypatch):
         downloaded = inputs.read_data(data)
         server.shutdown()
     assert len(downloaded[1]) == 5 and inputs.read_data(data) == downloaded
+
+
+def test_the_dev_set_with_a_changed_passage_is_not_called_squad(tmp_path):
+    content = json.loads(shared("data/squad/dev-v2.0.json").read_text())
+    content["data"][3]["paragraphs"][3]["context"] += " Bananas are yellow."
+    (tmp_path / "changed.json").write_text(json.dumps(content))
+    label, _ = inputs.read_data(Data(name="squad", path=tmp_path / "changed.json", manifest=None, voices=["unused"]))
+    assert label.startswith("changed.json (11873 questions")

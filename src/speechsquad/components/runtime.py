@@ -40,6 +40,8 @@ def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    _share_scratch_memory()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     # Shapes differ in every question, and a plan would be kept for each.
     options.enable_mem_pattern = False
     # A thread that went on spinning after a run would take a core from the other stages.
@@ -47,6 +49,13 @@ def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
     options.add_session_config_entry("session.x64quantprecision", str(int(fast_int8_overflows())))
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+@cache
+def _share_scratch_memory() -> None:
+    """Or each session would keep the most that it has ever needed."""
+    kind, default = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", kind, 0, default), None)
 
 
 @cache

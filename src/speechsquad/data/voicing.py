@@ -31,16 +31,20 @@ def voiced(
         recordings[question.id] = Recording(folder / f"{digest(RECIPE, voice, question.text)}.wav", voice)
 
     def synthesize(speak: Speaker, question: Question) -> None:
-        audio = speak(question.text).at(RATE_HZ)
-        if not (peak := np.abs(audio.samples).max(initial=0)):
-            raise Problem(f"The question {question.id!r} cannot be pronounced: {question.text!r}")
-        write_whole(recordings[question.id].path, Audio(audio.samples * (PEAK / peak), RATE_HZ).wav())
+        path = recordings[question.id].path
+        # One of 256 locks, so that jobs which share the cache neither repeat nor wait for each other's work.
+        with FileLock(folder / ".locks" / path.name[:2]):
+            if not path.exists():
+                audio = speak(question.text).at(RATE_HZ)
+                if not (peak := np.abs(audio.samples).max(initial=0)):
+                    raise Problem(f"The question {question.id!r} cannot be pronounced: {question.text!r}")
+                write_whole(path, Audio(audio.samples * (PEAK / peak), RATE_HZ).wav())
 
-    with FileLock(folder / ".lock"), ThreadPoolExecutor(workers) as pool:
-        missing = [question for question in questions if not recordings[question.id].path.exists()]
-        with tqdm(total=len(missing), desc="Voicing questions", disable=not missing, leave=False) as progress:
-            for voice in dict.fromkeys(voices):
-                if mine := [question for question in missing if recordings[question.id].voice == voice]:
-                    for _ in pool.map(partial(synthesize, load_voice(voice)), mine):
-                        progress.update()
+    missing = [question for question in questions if not recordings[question.id].path.exists()]
+    progress = tqdm(total=len(missing), desc="Voicing questions", disable=not missing, leave=False)
+    with progress, ThreadPoolExecutor(workers) as pool:
+        for voice in dict.fromkeys(voices):
+            if mine := [question for question in missing if recordings[question.id].voice == voice]:
+                for _ in pool.map(partial(synthesize, load_voice(voice)), mine):
+                    progress.update()
     return recordings

@@ -38,6 +38,13 @@ class _Stored(BaseModel):
             raise Problem(f"{path} has format {stored['format']}, which needs a newer speechsquad")
         return cls(folder=path.parent, **stored)
 
+    def move_aside(self, paths: list[Path]) -> None:
+        """When its folder is used again, it is neither lost nor taken for the new one."""
+        aside = self.folder / f"earlier-{self.id[:8]}"
+        aside.mkdir(exist_ok=True)
+        for path in paths:
+            path.rename(aside / path.name)
+
 
 class Run(_Stored):
     params: dict[str, str]
@@ -54,22 +61,22 @@ class Run(_Stored):
         return cls._read(folder / RUN)
 
     def begin(self) -> None:
-        """An earlier run in the same folder is moved aside: neither lost, nor taken for this one."""
         if (self.folder / RUN).exists():
-            aside = self.folder / f"earlier-{Run.open(self.folder).id[:8]}"
-            aside.mkdir(exist_ok=True)
-            for file in (*self.files(), *self.folder.glob(PROBES)):
-                file.rename(aside / file.name)
+            Run.open(self.folder).move_aside([*self.files(), *self.folder.glob(PROBES)])
         self.save()
 
     def depends_on(self, *keys: str) -> None:
-        """Declare a measurement, and the top-level settings that bear on it. The others are not logged as params."""
-        bearing = ("task", "seed", "sweep", *keys)
+        """Declare a measurement, and the settings or groups that bear on it. The others are not logged as params."""
+
+        def bears(key: str) -> bool:
+            pairs = ((f"{key}.", f"{other}.") for other in ("task", "seed", "sweep", *keys))
+            return any(a.startswith(b) or b.startswith(a) for a, b in pairs)
+
         for key in self.typed:
-            if key.split(".")[0] not in (*bearing, "experiment"):
+            if not bears(key) and key != "experiment":
                 raise Problem(f"{key} would label this result but not change it. It depends on: {', '.join(keys)}")
         self.measures = True
-        self.params = {key: value for key, value in self.params.items() if key.split(".")[0] in bearing}
+        self.params = {key: value for key, value in self.params.items() if bears(key)}
         self.save()
 
     @contextmanager
@@ -130,11 +137,18 @@ class Sweep(_Stored):
     def open(cls, folder: Path) -> "Sweep":
         return cls._read(folder / SWEEP)
 
+    def begin(self) -> None:
+        if (self.folder / SWEEP).exists():
+            earlier = Sweep.open(self.folder)
+            points = {self.folder / run.folder.relative_to(self.folder).parts[0] for run in earlier.runs()}
+            earlier.move_aside([self.folder / SWEEP, *points])
+        self.save()
+
     def save(self) -> None:
         write_json(self.folder / SWEEP, self.model_dump())
 
     def runs(self) -> list[Run]:
-        found = (Run.open(path.parent) for path in self.folder.rglob(RUN))
+        found = (Run.open(path.parent) for path in self.folder.glob(f"*/**/{RUN}"))
         return sorted((run for run in found if run.sweep_id == self.id), key=lambda run: run.started)
 
 

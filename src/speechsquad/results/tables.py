@@ -16,11 +16,12 @@ _RUN_ROWS = (
     *("latency_avg_ms", "latency_p50_ms", "latency_p90_ms", "latency_p95_ms", "latency_p99_ms"),
     *("audible_latency_p50_ms", "answer_latency_p50_ms", "asr_p50_ms", "qa_p50_ms", "tts_p50_ms"),
     *("exact", "f1", "has_answer_f1", "no_answer_f1", "typed_f1", "typed_has_answer_f1", "wer", "abstain_percent"),
-    *("gap_percent", "questions", "distinct_questions", "missing", "failed", "early"),
+    *("gap_percent", "questions", "distinct_questions", "missing", "failed", "early", "inaudible"),
     *("questions_per_s", "rtfx", "queue_p50_ms", "queue_p95_ms", "send_lag_p99_ms", "receive_lag_p99_ms"),
     *("service_cpu_cores_avg", "service_memory_mb_max", "generator_cpu_cores_avg", "generator_memory_mb_max"),
 )
 _SWEEP_COLUMNS = {
+    "passage_help": "passage\nhelps ASR",
     "max_streams": "max\nstreams",
     "bound_by": "bound\nby",
     "latency_avg_ms": "avg\nms",
@@ -56,9 +57,9 @@ def show_run(run: Run) -> None:
 
 
 def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
-    figures = [run.summary() | sweep.shared.get(run.id, {}) for run in runs]
+    figures = [run.summary() | sweep.shared.get(run.id, {}) | _passage_help(run) for run in runs]
     keys = [key for key in _SWEEP_COLUMNS if any(key in row for row in figures)]
-    table = Table("point", "status", "passage\nhelps ASR", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table("point", "status", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for key in keys:
         table.add_column(_SWEEP_COLUMNS[key], justify="right")
     notes = _notes(figures, keys)
@@ -67,11 +68,16 @@ def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
         notes.append(f"Shared: on the {count} questions that every point asked. Own: on all that a point asked.")
     for run, row in zip(runs, figures, strict=True):
         status = run.status if run.status != "FINISHED" else "INVALID" if row.get("valid") is False else "valid"
-        helped = {"true": "yes", "false": "no"}.get(run.params.get("asr.use_passage", ""), "")
-        table.add_row(run.name, status, helped, *(_cell(row, key) for key in keys))
+        table.add_row(run.name, status, *(_cell(row, key) for key in keys))
         if reason := run.error or row.get("invalid_reasons"):
             notes.append(f"{run.name}: {str(reason).splitlines()[0]}")
     _show(table, [*notes, f"Results: {sweep.folder}"])
+
+
+def _passage_help(run: Run) -> Figures:
+    if "asr" not in run.params or not run.summary():
+        return {}
+    return {"passage_help": "yes" if run.params.get("asr.use_passage") == "true" else "no"}
 
 
 def _cell(figures: Figures, key: str) -> str:

@@ -47,7 +47,7 @@ class Pipeline:
         try:
             yield turn
         finally:
-            turn.drop()
+            turn.close()
 
     def _warm_up(self) -> None:
         question, passage = "When was the bridge over the river opened?", "The bridge was opened in 1932. " * 20
@@ -95,7 +95,7 @@ class Turn:
         self._arrived.set()
         if self._early and isinstance(self._listener, StreamingListener):
             await self._early
-        self.drop()
+        self._stop_early_work()
         return (await self._run(lambda: self._listener.finish(_joined(self._unfed)))).strip()
 
     async def answer(self, transcript: str) -> Answer:
@@ -114,8 +114,12 @@ class Turn:
             yield piece
             piece = await self._run(lambda: next(rest, None), Urgency.PLAYING)
 
-    def drop(self) -> None:
-        """Stop all work that was begun before the question ended."""
+    def close(self) -> None:
+        """The task and the jobs refer back to the turn, so its audio would wait for the garbage collector."""
+        self._stop_early_work()
+        self._early, self._ahead = None, {}
+
+    def _stop_early_work(self) -> None:
         if self._early:
             self._early.cancel()
         for _, job in self._ahead.values():

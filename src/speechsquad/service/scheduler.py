@@ -6,7 +6,7 @@ import itertools
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Generic, TypeVar
 
@@ -21,15 +21,18 @@ class Urgency(IntEnum):
     AHEAD = 2  # it may never be needed
 
 
-@dataclass(order=True)
+@dataclass(eq=False)
 class Job(Generic[T]):
     urgency: Urgency
     since: float
     serial: int
-    remaining: Steps[T] = field(compare=False)
-    future: asyncio.Future[T] = field(compare=False)
-    call: Batched | None = field(default=None, compare=False)
-    dropped: bool = field(default=False, compare=False)
+    remaining: Steps[T]
+    future: asyncio.Future[T]
+    call: Batched | None = None
+    dropped: bool = False
+
+    def __lt__(self, other: "Job[Any]") -> bool:
+        return (self.urgency, self.since, self.serial) < (other.urgency, other.since, other.serial)
 
 
 class Scheduler:
@@ -62,7 +65,10 @@ class Scheduler:
         """Start no further step. The future is cancelled, unless a step that is under way completes the job."""
         with self._changed:
             job.dropped = True
-            if any(queued is job for queued in self._queue):
+            # Under steady load it would never reach the head of the queue, and would hold its question's audio.
+            if job in self._queue:
+                self._queue.remove(job)
+                heapq.heapify(self._queue)
                 job.future.cancel()
 
     def close(self) -> None:
@@ -121,7 +127,7 @@ class Scheduler:
         behind = [job for job in alive if job.call is None]
         taken = behind[:1] if behind and len(batch) < self._batch_size else batch[: self._batch_size]
         for job in (first, *nearest):
-            if all(job is not other for other in taken):
+            if job not in taken:
                 heapq.heappush(self._queue, job)
         return taken
 

@@ -25,7 +25,7 @@ from speechsquad.results.folders import Run
 from speechsquad.service.pipeline import Pipeline, engine_loaders
 from speechsquad.tasks.inputs import audio_label, load_questions, read_recording
 
-SHARED_SETTINGS = ("questions", "placement", "service", "ablate")
+SHARED_SETTINGS = ("questions", "placement", "service.batch_size", "ablate")
 
 
 def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
@@ -35,14 +35,17 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
     config = config.model_copy(update={"placement": placement, "service": service})
     engine_loaders(config)
     if config.corpus:
+        if not spoken:
+            raise Problem("A corpus has only speech, so task.spoken=false would leave nothing to measure")
         utterances = read_librispeech(config.corpus.path)
         run.depends_on("asr", "corpus", *SHARED_SETTINGS)
+        run.params.pop("asr.use_passage", None)  # there is no passage
         label, recordings = f"LibriSpeech {config.corpus.path.name}", {u.id: Recording(u.path) for u in utterances}
         unordered = [Question(u.id, u.text, passage="", answers=(), title=u.speaker) for u in utterances]
         questions = in_seeded_order(unordered, config.seed)[: config.questions]
     else:
         chosen = load_questions(config)
-        run.depends_on(*["asr"] * spoken, "qa", "data", *SHARED_SETTINGS)
+        run.depends_on(*["asr"] * spoken, "qa", *chosen.settings(spoken), *SHARED_SETTINGS)
         label, questions = chosen.label, chosen.questions[: config.questions]
         recordings = chosen.recordings(questions) if spoken else {}
 

@@ -29,7 +29,7 @@ from speechsquad.service.process import running_service
 from speechsquad.tasks.inputs import QuestionSet, audio_label, load_questions, read_recording
 from speechsquad.tasks.target import target_server
 
-LOAD_SETTINGS = ("data", "load", "generator", "chunk_size", "questions", "timeout_s")
+LOAD_SETTINGS = ("load", "generator", "chunk_size", "questions", "timeout_s")
 MIN_QUESTIONS, QUESTIONS_PER_STREAM = 20, 5
 MIN_FILLERS, MAX_FILLERS = 4, 64
 SHORT_QUESTION_S = 3  # for guessing how many questions a duration needs
@@ -110,7 +110,7 @@ def open_bench(config: Config, run: Run, own: tuple[str, int] | None = None) -> 
         engine_loaders(config)
     chosen = load_questions(config)
     served = ("target", "connection", "answer_format") if config.target else () if own else SERVICE_SETTINGS
-    run.depends_on(*LOAD_SETTINGS, *["streams"] * (not config.load.rate), *served)
+    run.depends_on(*chosen.settings(), *LOAD_SETTINGS, *["streams"] * (not config.load.rate), *served)
     with ExitStack() as stack:
         if own:
             address, pid = own

@@ -49,5 +49,7 @@ def calibrate(
         assert server.stdout
         with open_bench(config, run, own=(server.stdout.readline().decode().strip(), server.pid)) as bench:
             found = search(config, run, bench, broken_limits, questions, up_to, precision)
-    errors = {f"error_p{p}_ms": found[key] for p in (50, 99) if (key := f"latency_p{p}_ms") in found}
+    errors = {
+        f"error_{k}": found[f"latency_{k}"] for k in ("p50_ms", "p99_ms", "p99_supported") if found["max_streams"]
+    }
     return {key: value for key, value in found.items() if key.startswith(KEPT)} | errors

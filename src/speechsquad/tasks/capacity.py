@@ -54,7 +54,7 @@ def capacity(
     if "generator" in str(figures["bound_by"]):
         reason = f"the load generator could not hold {figures['next_streams']} streams, so the server may hold more"
         return figures | {"valid": False, "invalid_reasons": reason}
-    return figures
+    return figures | {"valid": True, "invalid_reasons": ""}  # any failures are within the user's own limit
 
 
 def _f1_drop(run: Run, probe: Run) -> float:

@@ -1,5 +1,6 @@
 """The questions and the audio that a config asks for, with the words that a result uses for them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,8 @@ from speechsquad.processes import usable_cores
 
 SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/dev-v2.0.json"
 SQUAD_SHA256 = "80a5225e94905956a6446d296ca1093975c4d3b3260f1d6c8f68bc2ab77182d8"
-SQUAD_CONTENT = "4dddb5c41f46ff03"  # of its ids, questions and answers, by which a copy in any form is known
+SQUAD_CONTENT = "ae0adaa4e0cdaef2"  # of its ids, texts and answers, by which a copy in any form is known
+DATA_SETTINGS = ("data.name", "data.path")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class QuestionSet:
     questions: list[Question]  # in the seed's order; with a manifest, only those that it lists
     voices: list[str]
     manifest: dict[str, Recording] | None
+
+    def settings(self, spoken: bool = True) -> tuple[str, ...]:
+        """Those that bear on a result."""
+        return *DATA_SETTINGS, "data.manifest", *["data.voices"] * (spoken and self.manifest is None)
 
     def recordings(self, questions: Sequence[Question]) -> dict[str, Recording]:
         if self.manifest is None:
@@ -48,8 +54,8 @@ def read_data(data: Data) -> tuple[str, list[Question]]:
     remedy = "Get the file from that address, and give it as data.path=FILE."
     path = data.path or download(SQUAD_URL, SQUAD_SHA256, cache_folder() / "data" / "dev-v2.0.json", remedy)
     questions = squad.read_squad(path)
-    content = digest(sorted((q.id, q.text.split(), sorted({*map(str.strip, q.answers)})) for q in questions))
-    official = data.path is None or content == SQUAD_CONTENT
+    content = digest(sorted(map(_essence, questions)))
+    official = content == SQUAD_CONTENT or hashlib.sha256(path.read_bytes()).hexdigest() == SQUAD_SHA256
     return "SQuAD 2.0 dev" if official else f"{path.name} ({len(questions)} questions, content {content})", questions
 
 
@@ -64,6 +70,11 @@ def read_recording(recording: Recording) -> Audio:
         return read_audio(recording.path)
     except Problem as error:
         raise Problem(f"{recording.where}: {error}".removeprefix(": ")) from error
+
+
+def _essence(question: Question) -> tuple[str, str, list[str]]:
+    text = " ".join(f"{question.text} {question.passage}".split())
+    return question.id, text, sorted({answer.strip() for answer in question.answers})
 
 
 def _speaker(voice: str) -> Speaker:

@@ -2,15 +2,17 @@
 
 from typing import Literal
 
+from pydantic import TypeAdapter
+
 from speechsquad.config import Config, UserPath
 from speechsquad.data.squad import read_predictions
 from speechsquad.errors import Problem
-from speechsquad.files import digest
+from speechsquad.files import digest, write_whole
 from speechsquad.metrics import Figures
 from speechsquad.metrics.squad import squad_figures
-from speechsquad.records import Outcome
+from speechsquad.records import RECORDS, Outcome
 from speechsquad.results.folders import Run
-from speechsquad.tasks.inputs import read_data
+from speechsquad.tasks.inputs import DATA_SETTINGS, read_data
 
 
 def score(config: Config, run: Run, predictions: UserPath, missing: Literal["refuse", "skip", "zero"]) -> Figures:
@@ -24,11 +26,13 @@ def score(config: Config, run: Run, predictions: UserPath, missing: Literal["ref
             f"{predictions} has no answer for {len(absent)} of {len(questions)} questions, such as {absent[0]!r}. "
             "Set task.missing=skip to score the others, or task.missing=zero to count these as wrong."
         )
-    run.depends_on("data")
+    run.depends_on(*DATA_SETTINGS)
     outcomes = [
-        Outcome(id=q.id, passage=digest(q.passage), question=q.text, gold=q.answers, answer=answers.get(q.id))
-        for q in questions
+        Outcome(id=q.id, number=n, passage=digest(q.passage), question=q.text, gold=q.answers, answer=answers.get(q.id))
+        for n, q in enumerate(questions)
         if q.id in answers or missing == "zero"
     ]
+    dump = TypeAdapter(Outcome).dump_json
+    write_whole(run.folder / RECORDS, b"".join(dump(outcome) + b"\n" for outcome in outcomes))
     counts: Figures = {"data": label, "questions": len(outcomes), "missing": len(absent)}
     return counts | squad_figures(outcomes)

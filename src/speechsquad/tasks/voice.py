@@ -15,10 +15,9 @@ def voice(config: Config, run: Run, output: UserPath | None) -> None:
     manifest = (output or run.folder) / "questions.jsonl"
     if manifest.exists():
         raise Problem(f"{manifest} exists already; remove it, or choose another task.output")
-    chosen = load_questions(config)
-    cached = chosen.recordings(chosen.questions[: config.questions])
-    folder = manifest.with_name("audio")
+    chosen, folder = load_questions(config), manifest.with_name("audio")
     folder.mkdir(parents=True, exist_ok=True)
+    cached = chosen.recordings(chosen.questions[: config.questions])
     copies = {id: Recording(shutil.copyfile(r.path, folder / r.path.name), r.voice) for id, r in cached.items()}
     write_manifest(manifest, copies)
     print(f"{len(copies)} questions from {chosen.label}: {manifest}")
