@@ -23,7 +23,7 @@ ENGINES = ("asr", "qa", "tts")
 
 
 def main() -> None:
-    sys.argv[1:] = map(overrides.quoted, sys.argv[1:])
+    sys.argv[1:] = overrides.fit(sys.argv[1:])
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
     os.environ["HYDRA_FULL_ERROR"] = "1"  # raise, so that the message is ours to word

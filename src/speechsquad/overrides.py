@@ -9,7 +9,12 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 
-def quoted(word: str) -> str:
+def fit(words: Sequence[str]) -> list[str]:
+    """Flags first: Hydra refuses a flag between two overrides, as in `asr=a,b -m streams=1`."""
+    return sorted(map(_quoted, words), key=lambda word: not word.startswith("-") and ("=" in word or word[:1] == "~"))
+
+
+def _quoted(word: str) -> str:
     """Hydra cannot parse a bare `é`, `(1)`, `~` or `[::1]`, and users' paths and addresses have them."""
     key, equals, value = word.partition("=")
     if word.startswith("-") or not equals or _parses(word):

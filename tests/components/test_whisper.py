@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechsquad.audio import read_audio
+from speechsquad.audio import Audio, read_audio
 from speechsquad.components import models
 from speechsquad.components.asr.faster_whisper import FasterWhisper
 from speechsquad.components.asr.transformers import TransformersWhisper
@@ -14,7 +14,7 @@ from speechsquad.components.work import complete
 from speechsquad.data.librispeech import read_librispeech
 from speechsquad.metrics.wer import wer_figures
 from speechsquad.records import Outcome
-from tests.support import PASSAGE, shared, spoken
+from tests.support import PASSAGE, piper, shared, spoken
 
 BASE = "openai/whisper-base"
 
@@ -58,6 +58,12 @@ def test_the_passage_spells_its_own_names(whisper):
 
 def test_a_question_may_contradict_its_passage(whisper):
     assert "western pier in 1967" in hear(whisper, "What damaged its western pier in 1967?", PASSAGE).lower()
+
+
+@pytest.mark.parametrize("words", ["Britain", "Ada Whitlock"])
+def test_a_word_or_two_is_not_made_into_a_question(whisper, words):
+    samples = Audio(np.concatenate(list(piper("en_US-ljspeech-medium").speak(words))), 22050).at(16000).samples
+    assert len(complete(whisper.listen(PASSAGE).finish(samples)).split()) <= 3
 
 
 def test_special_tokens_in_a_passage_are_text(whisper):

@@ -19,12 +19,14 @@ LOOP_TOKENS, LOOP_REPEATS = 12, 3
 FEW_TOKENS_PER_S, CLEAR_END_LEAD = 2, 3
 # OpenAI's rule: no speech where the model says so and is also unsure of the words that it found.
 NO_SPEECH_PROBABILITY, UNSURE_LOG_PROBABILITY = 0.6, -1.0
+# Told to expect a question, Whisper may make one up from a word or two. A token that it heard averages -0.2.
+INVENTED_LOG_PROBABILITY = -1.2
 
 
 @dataclass(frozen=True)
 class Decoded:
     tokens: list[int]
-    derailed: bool = False  # it looped, or seems to have stopped before the speech did
+    derailed: bool = False  # it looped, or seems to have made its words up or stopped before the speech did
 
 
 class Decoder:
@@ -59,14 +61,16 @@ class Decoder:
             for logits, drafted in zip(rows, [*trial, None], strict=True):
                 allowed = self._allowed(logits, tokens, hints)
                 chosen = int(allowed.argmax())
-                if doubtful:
-                    log_probabilities.append(_log_probability(logits, chosen))
+                log_probabilities.append(_log_probability(logits, chosen))
                 if chosen != self._end:
                     tokens.append(chosen)
                 if (cut := before_loop(tokens)) is not None or chosen == self._end or len(tokens) >= limit:
-                    if doubtful and np.mean(log_probabilities) < UNSURE_LOG_PROBABILITY:
+                    sureness = float(np.mean(log_probabilities))
+                    if doubtful and sureness < UNSURE_LOG_PROBABILITY:
                         return Decoded([])
-                    return Decoded(tokens[:cut], chosen != self._end or _stopped_short(allowed, len(tokens), seconds))
+                    invented = hints is not None and sureness < INVENTED_LOG_PROBABILITY
+                    unfinished = chosen != self._end or _stopped_short(allowed, len(tokens), seconds)
+                    return Decoded(tokens[:cut], derailed=invented or unfinished)
                 if chosen != drafted:
                     break
             yield None
@@ -108,5 +112,5 @@ def before_loop(tokens: list[int]) -> int | None:
 
 
 def _log_probability(logits: Floats, token: int) -> float:
-    shifted = logits - logits.max()
-    return float(shifted[token] - np.log(np.exp(shifted).sum()))
+    top = logits.max()
+    return float(logits[token] - top - np.log(np.exp(logits[logits > top - 16] - top).sum()))
