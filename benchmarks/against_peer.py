@@ -18,14 +18,14 @@ from common import RUN, head, measure, row, serving
 from speechsquad.audio import Audio, read_audio
 
 OURS = f"{shlex.join(RUN)} task=serve task.port={{port}}"
-PEER = f"{OURS} asr=faster_whisper tts.stream=false placement.workers={{workers}} placement.threads={{threads}}"
+PEER = f"{OURS} asr=faster_whisper tts.stream=false tts.trim=false placement.workers={{workers}} placement.threads={{threads}}"
 LATENCIES = ("latency_p50_ms", "latency_avg_ms", "audible_latency_p50_ms", "answer_latency_p50_ms", "abstain_percent")
 UNSEEN_VOICE, UNSEEN_SNR_DB = "en_GB-cori-high", 15
 
 
 def latency() -> None:
     head(["One stream", "chunk_size", *LATENCIES, "P50, times lower", "mean, times lower"])
-    asked = ("streams=1", "questions=30", *words)
+    asked = ("streams=1", "questions=24", *words)
     with serving(args.peer, workers=1, threads=args.cores) as target:
         peer = measure(target, *asked)
     row("peer", 200, *(peer[key] for key in LATENCIES), "", "")

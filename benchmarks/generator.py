@@ -1,6 +1,6 @@
 """The load generator against a server that answers at once. Run it on an otherwise idle machine.
 
-    python benchmarks/generator.py 2048x200 4096x800 8192x800 -- data=squad data.manifest=voiced/questions.jsonl
+    python benchmarks/generator.py 2048x200 4096x800 -- data=squad data.manifest=voiced/questions.jsonl
 
 Each load is STREAMSxCHUNK_SIZE. Words after `--` go to every run.
 """

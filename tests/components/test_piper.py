@@ -19,6 +19,12 @@ def test_unusual_text_is_audible(text):
     assert np.abs(np.concatenate(list(piper().speak(text)))).max() > 0.05
 
 
+def test_trimming_drops_only_the_silence_in_front():
+    whole, trimmed = (np.concatenate(list(v.speak(TEXT))) for v in (piper(), Piper("en_US-john-medium", trim=True)))
+    assert np.allclose(whole[-len(trimmed) :], trimmed, atol=1e-4) and np.abs(whole[: -len(trimmed)]).max() <= 0.01
+    assert np.argmax(np.abs(trimmed) > 0.01) < 0.003 * 22050
+
+
 def test_a_misspelt_voice_is_named():
     with pytest.raises(Problem, match="'john' is neither"):
         Piper("john")

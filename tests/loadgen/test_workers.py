@@ -3,7 +3,7 @@ import signal
 import psutil
 import pytest
 
-from speechsquad.metrics.benchmark import measured_in_order
+from speechsquad.metrics.benchmark import generator_at_fault, measured_in_order
 from speechsquad.processes import child
 from tests.support import Counting, answering, sound, text
 
@@ -47,5 +47,4 @@ def test_a_worker_with_more_than_it_can_send_blames_itself_and_not_the_server(me
     with child("speechsquad.loadgen.instant", "100") as server:
         address = server.stdout.readline().decode().strip()
         figures = measure(address, streams=10_000, questions=2000, seconds=0.5, workers=1, timeout_s=120)
-    assert "the load generator was" in figures["invalid_reasons"] and figures["failed"] == 0
-    assert figures["receive_lag_p99_ms"] > figures["latency_p50_ms"] / 10
+    assert generator_at_fault(figures | {"streams": 10_000}) and not figures["valid"] and figures["all_failed"] == 0

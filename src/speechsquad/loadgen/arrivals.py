@@ -32,10 +32,12 @@ def _closed(worker: Worker, arrivals: Closed) -> None:
     async def stream(index: int) -> None:
         nonlocal cold
         await worker.asker.until(began + spread_s * index / arrivals.streams)
+        await worker.asker.until_caught_up()
         await worker.ask(None)
         if not (cold := cold - 1):
             worker.reach("warm")
         while not worker.stopping:
+            await worker.asker.until_caught_up()
             await worker.ask(worker.take_number())
 
     for index in worker.share.streams:

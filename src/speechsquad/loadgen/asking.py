@@ -18,12 +18,15 @@ from speechsquad.loadgen.listening import Listening, WrongFormat
 from speechsquad.loadgen.plan import RATE_HZ, Clip, Share
 from speechsquad.records import Record
 
+FAR_BEHIND_S = 0.05
+
 
 class Asker:
     def __init__(self, channels: Channels, share: Share) -> None:
         self._channels, self._audio_fd, self._server = channels, share.audio_fd, share.plan.server
         self._chunk_bytes = RATE_HZ * share.plan.chunk_ms // 1000 * 2
         self._origin = time.monotonic()
+        self._turnstile = asyncio.Lock()
 
     def now(self) -> float:
         return time.monotonic() - self._origin
@@ -33,6 +36,16 @@ class Asker:
         while (now := self.now()) < due_s:
             await asyncio.sleep(due_s - now + 0.0005)  # the loop rounds to whole milliseconds
         return now
+
+    async def until_caught_up(self) -> None:
+        """Hold a new question back while this worker is far behind, and then let such questions go one by one.
+
+        It would otherwise start them in bursts of thousands, which servers refuse. The verdict still tells the truth:
+        the lag is recorded, and so are the streams that were not in flight.
+        """
+        async with self._turnstile:
+            while self._channels.own_delay_s > FAR_BEHIND_S:
+                await asyncio.sleep(0.005)
 
     async def ask(self, clip: Clip, record: Record, listening: Listening, on_sent: Callable[[], object]) -> None:
         """Fill in the record. A failure is noted there, and not raised."""
@@ -57,6 +70,8 @@ class Asker:
                 record.error = "no audio came"
         except grpc.aio.AioRpcError as error:
             record.error = f"{error.code().name}: {self._without_secrets(error.details() or '')}"
+            if record.error == "INTERNAL: Internal error from Core":  # grpc.aio's word for a write that failed
+                record.error = "the server broke the stream off during the question, and gRPC lost its reason"
         except TimeoutError:
             record.error = f"TIMEOUT: no progress from the server for timeout_s={timeout_s:g}"
         except WrongFormat:

@@ -21,6 +21,12 @@ ANSWER_CHUNKS_PER_S = 3
 CHUNKS_PER_WORKER_S = 20_000
 
 
+def workers_needed(plan: Plan, spare_cores: int) -> int:
+    """On each machine. A server that shares it must be left a core, or it would be blamed for our load."""
+    chunks_per_s = plan.expected_streams * (1000 / plan.chunk_ms + ANSWER_CHUNKS_PER_S)
+    return max(1, min(usable_cores() - spare_cores, math.ceil(chunks_per_s / CHUNKS_PER_WORKER_S / mpi.ranks())))
+
+
 def generate(
     plan: Plan,
     audio: BinaryIO,
@@ -31,9 +37,8 @@ def generate(
     on_measured: Callable[[], object] = lambda: None,
 ) -> list[str]:
     """Write the records and the usage into `folder`. The result says which workers were lost, and how."""
-    chunks_per_s = plan.expected_streams * (1000 / plan.chunk_ms + ANSWER_CHUNKS_PER_S)
     ranks = mpi.ranks()
-    each = workers or min(usable_cores(), math.ceil(chunks_per_s / CHUNKS_PER_WORKER_S / ranks))
+    each = workers or workers_needed(plan, spare_cores=int(plan.server.is_local))
     count = min(each * ranks, plan.arrivals.streams, plan.questions or each * ranks)
     shares = [Share(plan, worker, count, worker % ranks, audio_fd=-1) for worker in range(count)]
     with ExitStack() as stack:

@@ -1,6 +1,7 @@
 """What the generator's workers are told to do."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -69,6 +70,10 @@ class Server:
     metadata: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     answer_format: Literal["float32", "int16"] = "float32"
     timeout_s: float = 120
+
+    @property
+    def is_local(self) -> bool:
+        return bool(re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\]):\d+", self.address))
 
 
 @dataclass(frozen=True)

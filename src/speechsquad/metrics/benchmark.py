@@ -161,7 +161,7 @@ def _lags_over_limit(figures: Figures) -> list[str]:
 def _load_faults(answered: Sequence[Record], figures: Figures, streams: int | None) -> Iterable[str]:
     if streams:
         if (in_flight := float(figures.get("streams_in_flight", streams))) < MIN_IN_FLIGHT_SHARE * streams:
-            yield f"only {in_flight:.1f} of {streams} streams were in flight on average"
+            yield f"only {in_flight:.1f} of {streams} streams were in flight on average: the generator held back"
     elif quarter := len(answered) // 4:
         first, last = (np.median([*map(latency_ms, part)]) for part in (answered[:quarter], answered[-quarter:]))
         if last > max(RUNAWAY_FACTOR * first, first + RUNAWAY_MS):

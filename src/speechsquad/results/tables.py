@@ -29,6 +29,7 @@ _SWEEP_COLUMNS = {
     "latency_p90_ms": "P90\nms",
     "latency_p95_ms": "P95\nms",
     "latency_p99_ms": "P99\nms",
+    "audible_latency_p50_ms": "audible\nP50 ms",
     "gap_percent": "gaps\n%",
     "questions_per_s": "q/s",
     "shared_exact": "shared\nexact",

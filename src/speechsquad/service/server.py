@@ -128,8 +128,13 @@ async def listening(pipeline: Pipeline, host: str, port: int) -> AsyncIterator[s
     method = grpc.stream_stream_rpc_method_handler(infer, wire.Request.FromString, wire.Response.SerializeToString)
     server = grpc.aio.server(
         handlers=[grpc.method_handlers_generic_handler(wire.SERVICE, {wire.METHOD: method})],
-        # With gRPC's default, a second server would share a busy port and take half of its load in silence.
-        options=[("grpc.so_reuseport", 0)],
+        options=[
+            # By default, a second server would share a busy port and take half of its load in silence;
+            ("grpc.so_reuseport", 0),
+            # and calls would be cancelled at random once 1,000 were waiting to be accepted.
+            ("grpc.server.max_pending_requests", pipeline.settings.max_streams),
+            ("grpc.server.max_pending_requests_hard_limit", 2 * pipeline.settings.max_streams),
+        ],
         maximum_concurrent_rpcs=pipeline.settings.max_streams,
     )
     checks = health.aio.HealthServicer()

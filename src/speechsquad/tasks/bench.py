@@ -15,7 +15,7 @@ from speechsquad.data.manifest import Recording
 from speechsquad.data.squad import Question
 from speechsquad.errors import Problem
 from speechsquad.loadgen import mpi
-from speechsquad.loadgen.generator import generate
+from speechsquad.loadgen.generator import generate, workers_needed
 from speechsquad.loadgen.plan import RATE_HZ, Clip, Closed, Hopeless, Plan, Poisson, Server
 from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import benchmark_figures, measured_in_order
@@ -56,7 +56,7 @@ class Bench:
     def __init__(self, config: Config, chosen: QuestionSet, server: Server, pid: int | None, tape: Tape) -> None:
         self._config, self._chosen, self._server, self._pid, self._tape = config, chosen, server, pid, tape
 
-    def measure(self, run: Run, streams: int, questions: int | None = None) -> Figures:
+    def measure(self, run: Run, streams: int, questions: int | None = None, all_cores: bool = False) -> Figures:
         """One load, with its files in the run's folder. `questions` counts where the config gives no length."""
         config, load = self._config, self._config.load
         arrivals: Closed | Poisson = Closed(streams)
@@ -80,7 +80,8 @@ class Bench:
             duration_s=load.duration_s,
             channels=config.generator.channels,
         )
-        workers, lost_after_s = config.generator.workers, config.generator.lost_after_s
+        workers = config.generator.workers or (workers_needed(plan, spare_cores=0) if all_cores else None)
+        lost_after_s = config.generator.lost_after_s
         with tqdm(total=plan.questions, desc="Warming up, then asking", leave=False, mininterval=1) as progress:
             faults = generate(plan, self._tape.file, run.folder, workers, lost_after_s, self._pid, progress.update)
 

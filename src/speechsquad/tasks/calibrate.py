@@ -39,8 +39,8 @@ def calibrate(
         figures = probe.summary()
         return ["valid"] * (not figures["valid"]) + ["error_p99_ms"] * (float(figures["latency_p99_ms"]) > error_p99_ms)
 
-    def questions(streams: int) -> int:
-        return max(MIN_QUESTIONS, QUESTIONS_PER_STREAM * streams)
+    def measure(probe: Run, streams: int) -> Figures:
+        return bench.measure(probe, streams, max(MIN_QUESTIONS, QUESTIONS_PER_STREAM * streams), all_cores=True)
 
     require_closed_loop(config)
     if config.target:
@@ -48,7 +48,7 @@ def calibrate(
     with child("speechsquad.loadgen.instant", str(answer_ms)) as server:
         assert server.stdout
         with open_bench(config, run, own=(server.stdout.readline().decode().strip(), server.pid)) as bench:
-            found = search(config, run, bench, broken_limits, questions, up_to, precision)
+            found = search(config, run, measure, broken_limits, up_to, precision)
     errors = {
         f"error_{k}": found[f"latency_{k}"] for k in ("p50_ms", "p99_ms", "p99_supported") if found["max_streams"]
     }

@@ -45,12 +45,12 @@ def capacity(
         }
         return [name for name, is_over in over.items() if is_over]
 
-    def questions(streams: int) -> int:
-        return max(MIN_QUESTIONS, QUESTIONS_PER_STREAM * streams)
+    def measure(probe: Run, streams: int) -> Figures:
+        return bench.measure(probe, streams, max(MIN_QUESTIONS, QUESTIONS_PER_STREAM * streams))
 
     require_closed_loop(config)
     with open_bench(config, run) as bench:
-        figures = search(config, run, bench, broken_limits, questions, up_to, precision)
+        figures = search(config, run, measure, broken_limits, up_to, precision)
     if "generator" in str(figures["bound_by"]):
         reason = f"the load generator could not hold {figures['next_streams']} streams, so the server may hold more"
         return figures | {"valid": False, "invalid_reasons": reason}

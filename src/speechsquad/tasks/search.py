@@ -8,7 +8,6 @@ from speechsquad.errors import Problem
 from speechsquad.loadgen.plan import Hopeless
 from speechsquad.metrics import Figures
 from speechsquad.results.folders import Run
-from speechsquad.tasks.bench import Bench
 
 
 def most_that_pass(passes: Callable[[int], bool], start: int, up_to: int, precision: float) -> tuple[int, int | None]:
@@ -24,9 +23,8 @@ def most_that_pass(passes: Callable[[int], bool], start: int, up_to: int, precis
 def search(
     config: Config,
     run: Run,
-    bench: Bench,
+    measure: Callable[[Run, int], Figures],
     broken_limits: Callable[[Run], list[str]],
-    questions: Callable[[int], int],
     up_to: int,
     precision: float,
 ) -> Figures:
@@ -38,7 +36,7 @@ def search(
         probe = run.begin_probe(streams)
         try:
             with probe.recording():
-                probe.write_summary(bench.measure(probe, streams, questions(streams)))
+                probe.write_summary(measure(probe, streams))
         except Hopeless:
             if not summaries and streams == 1:
                 raise

@@ -10,7 +10,6 @@ from speechsquad.errors import Problem
 from speechsquad.loadgen.plan import Server
 
 METADATA = "SPEECHSQUAD_METADATA"
-LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\]):\d+")
 
 
 def target_server(config: Config) -> Server:
@@ -26,7 +25,7 @@ def target_server(config: Config) -> Server:
     if bool(connection.certificate) != bool(connection.key):
         raise Problem("connection.certificate and connection.key go together")
     metadata = _metadata()
-    if metadata and connection.tls is None and not LOOPBACK.fullmatch(config.target):
+    if metadata and connection.tls is None and not Server(config.target).is_local:
         raise Problem(f"{METADATA} would travel in the clear: set connection.tls=true, or false if that is meant")
     ca, certificate, key = map(_pem, files)
     tls = bool(connection.tls)

@@ -8,18 +8,19 @@ from pathlib import Path
 import numpy as np
 from piper import PiperConfig, PiperVoice
 
-from speechsquad.audio import Samples
+from speechsquad.audio import AUDIBLE, Samples
 from speechsquad.components import models, runtime
 from speechsquad.errors import Problem
 
 # In frames of 11.6 ms. The first window outlasts any wait for a core; later ones grow, to spend less on overlap.
 FIRST_WINDOW, WINDOW_GROWTH, MAX_WINDOW = 32, 3, 192
 OVERLAP = 14  # the vocoder's reach to each side, so windows join as if it had run once
+ONSET_MS = 2  # kept before the first sound. At most a third of the first window is cut, so it still lasts.
 MAX_PHONEMES = 400  # the front's attention is quadratic in a sentence's length
 
 
 class Piper:
-    def __init__(self, voice: str, stream: bool = True, threads: int = 1) -> None:
+    def __init__(self, voice: str, stream: bool = True, trim: bool = False, threads: int = 1) -> None:
         model = _model(voice)
         self.version = f"{voice} from {model.version}"
         self._front = runtime.Session(model.folder / "front.onnx", threads)
@@ -27,10 +28,17 @@ class Piper:
         config = PiperConfig.from_dict(json.loads((model.folder / "voice.json").read_bytes()))
         self._text = PiperVoice(session=None, config=config)  # only to turn text into phonemes
         self._scales = np.array([config.noise_scale, config.length_scale, config.noise_w_scale], np.float32)
-        self._stream = stream
+        self._stream, self._trim = stream, trim
         self.rate_hz: int = config.sample_rate
 
     def speak(self, text: str) -> Iterator[Samples]:
+        pieces = self._pieces(text)
+        if self._trim and (first := next(pieces, None)) is not None:
+            sound = int(np.argmax(np.abs(first) > AUDIBLE))
+            yield first[max(0, min(sound - self.rate_hz * ONSET_MS // 1000, len(first) // 3)) :]
+        yield from pieces
+
+    def _pieces(self, text: str) -> Iterator[Samples]:
         # Piper would take [[this]] for phonemes, and eSpeak stops at a NUL.
         for sentence in self._text.phonemize(re.sub(r"\[(?=\[)|\x00", " ", text)):
             for start in range(0, len(sentence), MAX_PHONEMES):
