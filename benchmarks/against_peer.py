@@ -18,7 +18,8 @@ from common import RUN, head, measure, row, serving
 from speechsquad.audio import Audio, read_audio
 
 OURS = f"{shlex.join(RUN)} task=serve task.port={{port}}"
-PEER = f"{OURS} asr=faster_whisper tts.stream=false tts.trim=false placement.workers={{workers}} placement.threads={{threads}}"
+PEER = OURS + " asr=faster_whisper tts.stream=false tts.trim=false"
+PEER += " placement.workers={workers} placement.threads={threads}"
 LATENCIES = ("latency_p50_ms", "latency_avg_ms", "audible_latency_p50_ms", "answer_latency_p50_ms", "abstain_percent")
 UNSEEN_VOICE, UNSEEN_SNR_DB = "en_GB-cori-high", 15
 

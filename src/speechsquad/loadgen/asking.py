@@ -18,7 +18,7 @@ from speechsquad.loadgen.listening import Listening, WrongFormat
 from speechsquad.loadgen.plan import RATE_HZ, Clip, Share
 from speechsquad.records import Record
 
-FAR_BEHIND_S = 0.05
+FAR_BEHIND_S = 0.025
 
 
 class Asker:
@@ -38,7 +38,7 @@ class Asker:
         return now
 
     async def until_caught_up(self) -> None:
-        """Hold a new question back while this worker is far behind, and then let such questions go one by one.
+        """Let new questions go one in each turn of the loop, and none while this worker is far behind.
 
         It would otherwise start them in bursts of thousands, which servers refuse. The verdict still tells the truth:
         the lag is recorded, and so are the streams that were not in flight.
@@ -46,6 +46,7 @@ class Asker:
         async with self._turnstile:
             while self._channels.own_delay_s > FAR_BEHIND_S:
                 await asyncio.sleep(0.005)
+            await asyncio.sleep(0)
 
     async def ask(self, clip: Clip, record: Record, listening: Listening, on_sent: Callable[[], object]) -> None:
         """Fill in the record. A failure is noted there, and not raised."""

@@ -14,6 +14,7 @@ from speechsquad.metrics import Figures
 from speechsquad.results.folders import SWEEP, Run, Sweep
 
 STORE = Path("outputs/mlflow.db")
+HEADLINES = ("max_streams", "latency_p50_ms", "f1")  # logged first, since the Compare view opens on the first metric
 
 
 def log_run(run: Run, sweep: Sweep | None) -> None:
@@ -83,6 +84,7 @@ def _log(client: Any, run: Run, figures: Figures, params: dict[str, str], usage:
 
     at = _ms(run.ended or run.started)
     metrics = [Metric(key, float(value), at, 0) for key, value in figures.items() if not isinstance(value, str)]
+    metrics.sort(key=lambda metric: metric.key not in HEADLINES)
     for row in usage:  # a series each, whose step is the second of the load
         at, step = _ms(row["unix_time"]), round(row["time_s"])
         metrics += (Metric(key, row[key], at, step) for key in row if key.startswith(("service_", "generator_")))
