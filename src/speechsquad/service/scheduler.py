@@ -6,6 +6,7 @@ import itertools
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Generic, TypeVar
@@ -159,4 +160,5 @@ def _advance(job: Job[Any], result: Any) -> bool:
 
 
 def _settle(job: Job[Any], outcome: Callable[..., object], *value: Any) -> None:
-    job.future.get_loop().call_soon_threadsafe(lambda: job.future.done() or outcome(*value))
+    with suppress(RuntimeError):  # the loop has closed, so nobody waits
+        job.future.get_loop().call_soon_threadsafe(lambda: job.future.done() or outcome(*value))
