@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Iterator
 
 from speechsquad.loadgen.plan import Closed, OnePass, Poisson
+from speechsquad.loadgen.turnstile import Turnstile
 from speechsquad.loadgen.worker import Worker
 
 
@@ -28,16 +29,17 @@ def poisson_times(rate: float, seed: int) -> Iterator[float]:
 def _closed(worker: Worker, arrivals: Closed) -> None:
     """Measuring begins once every stream has had an answer: by then the server's queue has its full length."""
     began, spread_s, cold = worker.asker.now(), _question_s(worker), len(worker.share.streams)
+    turnstile = Turnstile(worker.asker.own_delay_s, spread_s / cold)
 
     async def stream(index: int) -> None:
         nonlocal cold
         await worker.asker.until(began + spread_s * index / arrivals.streams)
-        await worker.asker.until_caught_up()
+        await turnstile.wait()
         await worker.ask(None)
         if not (cold := cold - 1):
             worker.reach("warm")
         while not worker.stopping:
-            await worker.asker.until_caught_up()
+            await turnstile.wait()
             await worker.ask(worker.take_number())
 
     for index in worker.share.streams:

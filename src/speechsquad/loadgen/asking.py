@@ -18,15 +18,12 @@ from speechsquad.loadgen.listening import Listening, WrongFormat
 from speechsquad.loadgen.plan import RATE_HZ, Clip, Share
 from speechsquad.records import Record
 
-FAR_BEHIND_S = 0.025
-
 
 class Asker:
     def __init__(self, channels: Channels, share: Share) -> None:
         self._channels, self._audio_fd, self._server = channels, share.audio_fd, share.plan.server
         self._chunk_bytes = RATE_HZ * share.plan.chunk_ms // 1000 * 2
         self._origin = time.monotonic()
-        self._turnstile = asyncio.Lock()
 
     def now(self) -> float:
         return time.monotonic() - self._origin
@@ -37,16 +34,8 @@ class Asker:
             await asyncio.sleep(due_s - now + 0.0005)  # the loop rounds to whole milliseconds
         return now
 
-    async def until_caught_up(self) -> None:
-        """Let new questions go one in each turn of the loop, and none while this worker is far behind.
-
-        It would otherwise start them in bursts of thousands, which servers refuse. The verdict still tells the truth:
-        the lag is recorded, and so are the streams that were not in flight.
-        """
-        async with self._turnstile:
-            while self._channels.own_delay_s > FAR_BEHIND_S:
-                await asyncio.sleep(0.005)
-            await asyncio.sleep(0)
+    def own_delay_s(self) -> float:
+        return self._channels.own_delay_s
 
     async def ask(self, clip: Clip, record: Record, listening: Listening, on_sent: Callable[[], object]) -> None:
         """Fill in the record. A failure is noted there, and not raised."""
