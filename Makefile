@@ -2,13 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint ui lock wire
+CONDA ?= micromamba
+ENVIRONMENTS := .envs/espnet .envs/torchaudio
+
+.PHONY: run test test-engines environments lint ui lock wire
 
 run: $(INSTALLED)  # make run ARGS="-m streams=1,16"
 	$(BIN)/python run.py $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)
+
+test-engines: $(INSTALLED) environments
+	$(BIN)/pytest tests/environments $(ARGS)
+
+environments: $(ENVIRONMENTS:=/installed)
+
+.envs/%/installed: environments/%.yml environments/stage.txt
+	$(CONDA) env create --yes --quiet --prefix $(CURDIR)/.envs/$* --file $<
+	touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -2,10 +2,10 @@ defaults:
   - _self_
   - help
   - task: benchmark
+  - placement: single  # before the engines, some of which name their interpreter
   - asr: whisper
   - qa: tinyroberta
   - tts: piper
-  - placement: single
   - data: sample
   - load: closed
   - corpus: null

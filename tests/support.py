@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -91,6 +92,43 @@ def mlflow_runs(folder):
     client = MlflowClient(f"sqlite:///{folder}/outputs/mlflow.db")
     experiment = client.get_experiment_by_name("speechsquad").experiment_id
     return client, {found.info.run_name: found for found in client.search_runs([experiment])}
+
+
+def composed(*words):
+    from hydra import compose, initialize_config_dir
+    from omegaconf import OmegaConf
+
+    from speechsquad.config import Config, validated
+
+    with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
+        return validated(Config, OmegaConf.to_container(compose("config", [*map(str, words)]), resolve=True))
+
+
+def engine(stage, *words):
+    from speechsquad.service.engines import engine_loader
+
+    return engine_loader(composed(*words), stage)()
+
+
+def broken_promises(stage, *words, trained=True):
+    from speechsquad.tasks.check import faults_of
+
+    found = faults_of(stage, engine(stage, *words), trained, workers=2)
+    assert len(found) >= 2
+    return {name: fault for name, fault in found.items() if fault}
+
+
+@contextlib.contextmanager
+def served(folder, *words, env=None):
+    """`task=serve` on a free port, which the process's `address` has."""
+    with start(folder, "task=serve", "task.port=0", "hydra.run.dir=served", *words, env=env) as process:
+        threading.Thread(target=process.stderr.read, daemon=True).start()
+        try:
+            process.address = process.stdout.readline().split()[-1]
+            yield process
+        finally:
+            process.terminate()
+            assert process.wait(30) == 0
 
 
 def wait_until(condition, seconds=120):

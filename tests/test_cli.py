@@ -8,11 +8,9 @@ import sys
 
 import psutil
 import pytest
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
 
-from speechsquad.config import Config, bound, validated
-from speechsquad.service.pipeline import engine_loaders
+from speechsquad.config import STAGES, bound
+from speechsquad.service.engines import engine_loader
 from tests import support
 from tests.support import ROOT, mlflow_runs, run, squad_file
 
@@ -22,14 +20,16 @@ CHOICES = [f"{path.parent.name}={path.stem}" for path in sorted((ROOT / "conf").
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_shipped_config_composes_and_passes_its_checks(choice):
     needs = {
-        "task=score": ["task.predictions=p"],
-        "corpus=librispeech": ["corpus.path=p"],
-        "load=poisson": ["load.rate=1"],
+        "task=score": "task.predictions=p",
+        "corpus=librispeech": "corpus.path=p",
+        "load=poisson": "load.rate=1",
+        "tts=openai": "tts.url=http://a tts.model=m tts.voice=v",
     }
-    with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
-        values = OmegaConf.to_container(compose("config", [choice, *needs.get(choice, [])]), resolve=True)
-    config = validated(Config, values)
-    assert all(map(callable, [*engine_loaders(config), bound("task", config.task, config=config, run=None)]))
+    group, _, name = choice.partition("=")
+    by_name = {"riva": f"{group}.uri=a:1", "openai": f"{group}.url=http://a {group}.model=m"}
+    config = support.composed(choice, *needs.get(choice, by_name.get(name, "")).split())
+    loaders = [engine_loader(config, stage) for stage in STAGES]
+    assert all(map(callable, [*loaders, bound("task", config.task, config=config, run=None)]))
 
 
 def test_help_shows_the_choices_and_loads_no_heavy_library():
@@ -50,7 +50,11 @@ def test_help_shows_the_choices_and_loads_no_heavy_library():
         ("chunk_size=-5", "chunk_size=-5"),
         ("stream=4", "'stream'"),
         ("streams=1,2", "-m"),
-        ("qa.precision=int4", "qa.precision=int4"),
+        ("placement.qa.precision=int4", "placement.qa.precision=int4"),
+        ("asr=kaldi placement=cuda", "placement.asr.device=cuda: the asr engine chosen has no such choice"),
+        ("placement.tts.cores=9999", "may not use core 9999"),
+        ("placement.qa.python=nowhere", "there is no interpreter"),
+        ("qa=openai qa.model=m", "qa.url must be set"),
         ("+asr.beam=3", "asr.beam is not a setting"),
         ("task=score", "task.predictions must be set"),
         ("target=nowhere", "HOST:PORT"),

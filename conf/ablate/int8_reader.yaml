@@ -1,2 +1,2 @@
 # @package _global_
-qa: {precision: float32}
+placement: {qa: {precision: float32}}

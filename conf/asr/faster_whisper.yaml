@@ -1,3 +1,2 @@
 _target_: speechsquad.components.asr.faster_whisper.FasterWhisper
 model: openai/whisper-tiny
-precision: int8

@@ -1,2 +1,2 @@
-_target_: speechsquad.components.asr.transformers.TransformersWhisper
-model: openai/whisper-tiny
+_target_: speechsquad.components.asr.transformers.Transformers
+model: openai/whisper-tiny  # any CTC or sequence-to-sequence recognizer: a hub name or a folder

@@ -2,6 +2,7 @@
 
 import io
 import wave
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,10 @@ class Audio:
                 file.setparams((1, 2, self.rate_hz, 0, "NONE", ""))
                 file.writeframes(self.pcm16())
             return buffer.getvalue()
+
+
+def joined(pieces: Iterable[Samples]) -> Samples:
+    return np.concatenate([np.empty(0, np.float32), *pieces])
 
 
 def from_pcm16(data: bytes, channels: int = 1) -> Samples:

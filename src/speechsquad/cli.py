@@ -19,8 +19,6 @@ from speechsquad import overrides
 from speechsquad.errors import Problem
 from speechsquad.loadgen import mpi
 
-ENGINES = ("asr", "qa", "tts")
-
 
 def main() -> None:
     sys.argv[1:] = overrides.fit(sys.argv[1:])
@@ -71,12 +69,13 @@ class SweepStart(Callback):
 def _point(composed: DictConfig) -> None:
     # Imported here, so that --help does not wait for them.
     from speechsquad import runner
+    from speechsquad.config import STAGES
     from speechsquad.results.folders import CONFIG, Run, Sweep, flattened
 
     job = HydraConfig.get()
     sweep = Sweep.open(Path(job.sweep.dir).absolute()) if job.mode == RunMode.MULTIRUN else None
     words = list(job.overrides.task)
-    named = [word for word in words if sweep and overrides.key_of(word) in (*sweep.axes, *ENGINES)]
+    named = [word for word in words if sweep and overrides.key_of(word) in (*sweep.axes, *STAGES)]
     run = Run(
         folder=Path(job.runtime.output_dir),
         name=overrides.name_of(named or words) or "defaults",

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
@@ -13,6 +13,8 @@ from speechsquad.errors import Problem
 M = TypeVar("M", bound=BaseModel)
 
 MAX_STREAMS = 100_000
+Stage = Literal["asr", "qa", "tts"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 def _not_boolean(value: object) -> object:
@@ -28,9 +30,24 @@ def _address(value: str) -> str:
     return value
 
 
+def _device(value: str) -> str:
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", value):
+        raise ValueError("should be cpu, cuda or cuda:NUMBER")
+    return value
+
+
+def _cores(value: object) -> object:
+    """A list, one number, or a range as `taskset` writes it."""
+    if span := re.fullmatch(r"(\d{1,4})-(\d{1,4})", str(value)):
+        return list(range(int(span[1]), int(span[2]) + 1))
+    return [value] if isinstance(value, int) else value
+
+
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Count = Annotated[Whole, Field(ge=1)]
 Seconds = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, allow_inf_nan=False)]
+Rate = Annotated[Whole, Field(ge=8_000, le=192_000)]
+Address = Annotated[str, AfterValidator(_address)]
 UserPath = Annotated[
     Path,
     BeforeValidator(lambda value: str(value) if type(value) is int else value),
@@ -55,9 +72,25 @@ class Corpus(Settings):
     path: UserPath
 
 
+class Place(Settings):
+    device: Annotated[str, AfterValidator(_device)] = "cpu"
+    precision: str | None = None
+    threads: Count | None = None
+    process: bool = False
+    cores: Annotated[list[Annotated[Whole, Field(ge=0)]], BeforeValidator(_cores), Field(min_length=1)] | None = None
+    replicas: Annotated[Count, Field(le=256)] = 1
+    python: UserPath | None = None
+
+
 class Placement(Settings):
     workers: Count | None
     threads: Count | None
+    asr: Place
+    qa: Place
+    tts: Place
+
+    def of(self, stage: Stage) -> Place:
+        return getattr(self, stage)
 
 
 class Service(Settings):
@@ -105,18 +138,23 @@ class Config(Settings):
     chunk_size: Annotated[Whole, Field(ge=10, le=10_000)]
     questions: Annotated[Count, Field(le=10_000_000)] | None
     seed: Whole
-    target: Annotated[str, AfterValidator(_address)] | None
+    target: Address | None
     timeout_s: Seconds
     answer_format: Literal["float32", "int16"]
     experiment: Annotated[str, Field(min_length=1)]
 
 
-def validated(model: type[M], values: dict[str, Any], group: str = "") -> M:
+def validated(model: type[M], values: dict[str, Any], group: str = "", keys: dict[str, str] | None = None) -> M:
+    """`keys` has the user's name for each value that was set outside the group."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(filter(None, (group, *map(str, first["loc"]))))
+        if outside := (keys or {}).get(str(first["loc"][0])):
+            key = outside
+            if first["type"] == "extra_forbidden":
+                raise Problem(f"{key}={first['input']}: the {group} engine chosen has no such choice") from error
         if first["type"] == "missing":
             raise Problem(f"{key} must be set") from error
         if first["type"] == "extra_forbidden":
@@ -125,13 +163,17 @@ def validated(model: type[M], values: dict[str, Any], group: str = "") -> M:
         raise Problem(f"{key}={first['input']}: {message}") from error
 
 
-def bound(group: str, settings: Target, **offered: Any) -> Callable[[], Any]:
+def bound(
+    group: str, settings: Target, demanded: dict[str, tuple[str, Any]] | None = None, **offered: Any
+) -> Callable[[], Any]:
     """Check a group's settings against the signature of its `_target_`, and return the call that is not yet made.
 
-    The target also gets each of `offered` that it has a parameter for, unless the settings give one.
+    The target also gets each of `offered` that it has a parameter for, unless the settings give one. It must
+    take each of `demanded`, which holds the key that the user set and its value.
     """
     from hydra.utils import get_object
 
+    settings = settings | {name: value for name, (_, value) in (demanded or {}).items()}
     name = settings.get("_target_")
     if not isinstance(name, str):
         raise Problem(f"{group}._target_ must name a class or function")
@@ -151,5 +193,6 @@ def bound(group: str, settings: Target, **offered: Any) -> Callable[[], Any]:
     if any(p.kind is p.VAR_KEYWORD for p in parameters):
         rules["extra"] = "allow"
     arguments = {key: value for key, value in settings.items() if key != "_target_"}
-    checked = validated(create_model(group, __config__=rules, **fields), arguments, group)
+    keys = {name: key for name, (key, _) in (demanded or {}).items()}
+    checked = validated(create_model(group, __config__=rules, **fields), arguments, group, keys)
     return lambda: target(**dict(checked), **given)

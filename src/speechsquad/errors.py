@@ -8,6 +8,10 @@ class Problem(Exception):
     """A fault in the input or the surroundings. The message names the cause and, where there is one, the remedy."""
 
 
+class BadInput(Problem):
+    """What a client sent breaks the protocol or a limit."""
+
+
 def cause(error: BaseException) -> str:
     return str(error) if isinstance(error, Problem) else f"{type(error).__name__}: {error}".removesuffix(": ")
 

@@ -14,6 +14,21 @@ from filelock import FileLock, Timeout
 
 from speechsquad.errors import Problem
 
+MAX_TEXT_BYTES = 500_000_000  # SQuAD's training set has 42 MB
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise Problem(f"{path} is larger than the limit of {MAX_TEXT_BYTES // 10**6} MB")
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except OSError as error:
+        raise Problem(f"Cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Problem(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from error
+
 
 def write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -60,13 +75,13 @@ def built_once(folder: Path, build: Callable[[Path], object]) -> Path:
     return folder
 
 
-def download(url: str, sha256: str, to: Path, remedy: str) -> Path:
-    """Fetch and verify a file. `remedy` tells the user how to do without the download."""
+def download(url: str, sha256: str | None, to: Path, remedy: str) -> Path:
+    """Fetch a file, and verify it where its digest is known. `remedy` tells the user how to do without the download."""
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
     try:
-        return Path(pooch.retrieve(url, f"sha256:{sha256}", to.name, to.parent, progressbar=True))
+        return Path(pooch.retrieve(url, sha256 and f"sha256:{sha256}", to.name, to.parent, progressbar=True))
     except ValueError as error:
         raise Problem(f"{url} does not have the expected SHA-256, and was discarded. {remedy}") from error
     except OSError as error:

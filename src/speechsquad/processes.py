@@ -7,13 +7,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import metadata
 from typing import Any, TextIO
 
 
 @contextmanager
-def child(module: str, first_line: str, **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+def child(
+    module: str, first_line: str, python: object = sys.executable, **options: Any
+) -> Iterator[subprocess.Popen[bytes]]:
     """Run `python -m module`, which calls `tethered`. It is told `first_line`, and its output is a pipe."""
-    command = [sys.executable, "-m", module]
+    command = [str(python), "-m", module]
     # In a session of its own, Ctrl-C reaches only the parent, and the child's own children can be ended with it.
     process = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **options
@@ -54,6 +57,11 @@ def tethered(on_line: Callable[[str], object] = lambda _: None) -> tuple[str, Te
 
     threading.Thread(target=watch, daemon=True).start()
     return first, replies
+
+
+def libraries() -> dict[str, str]:
+    """The version of each package that this interpreter has."""
+    return dict(sorted((package.name.lower(), package.version) for package in metadata.distributions() if package.name))
 
 
 def usable_cores() -> int:

@@ -5,12 +5,11 @@ from hypothesis import strategies as st
 
 from speechsquad.audio import Audio, read_audio
 from speechsquad.components import models
-from speechsquad.components.asr.faster_whisper import FasterWhisper
-from speechsquad.components.asr.transformers import TransformersWhisper
+from speechsquad.components.asr.segments import segments
 from speechsquad.components.asr.whisper import Whisper
 from speechsquad.components.asr.whisper.decoding import Decoded, before_loop
-from speechsquad.components.asr.whisper.segments import segments
-from speechsquad.components.work import complete
+from speechsquad.components.asr.whisper.window import window
+from speechsquad.components.work import complete, steps
 from speechsquad.data.librispeech import read_librispeech
 from speechsquad.metrics.wer import wer_figures
 from speechsquad.records import Outcome
@@ -42,7 +41,7 @@ def test_our_graphs_give_the_logits_of_the_original_model(whisper):
         original = transformers.WhisperForConditionalGeneration.from_pretrained(folder)
         theirs = original(torch.tensor(np.array(features)), decoder_input_ids=torch.tensor([tokens])).logits[0, 3:]
     network = whisper.network
-    audio, cache = network.encode(samples, short_window=False), network.cache(20)
+    audio, cache = network.encode(window(samples, short=False)), network.cache(20)
     ours = np.concatenate(
         [network.decode(audio, cache, tokens[:6], [3, 4, 5]), network.decode(audio, cache, tokens[6:], [0, 1])]
     )
@@ -97,7 +96,7 @@ def test_loops_are_told_from_ordinary_repeats():
 
 @given(st.integers(0, 120 * 16000))
 def test_segments_lose_no_sample_and_fit_the_window(length):
-    pieces = list(segments(np.zeros(length, np.float32)))
+    pieces = list(segments(np.zeros(length, np.float32), 16000))
     assert sum(map(len, pieces)) == length and max(map(len, pieces)) <= 29 * 16000
 
 
@@ -113,7 +112,25 @@ def test_the_short_window_holds_on_short_human_clips(whisper):
     assert len(outcomes) > 30 and wer_figures(outcomes)["wer"] < 20
 
 
-@pytest.mark.parametrize("engine", [FasterWhisper, TransformersWhisper])
-def test_the_peers_hear(engine):
-    question = "What is the name of the river?"
-    assert hear(engine("openai/whisper-tiny", threads=2), question) == question
+def test_a_batch_of_unequal_questions_on_pytorch_gives_the_logits_of_each_alone_and_of_the_cpu_path(whisper):
+    network = Whisper(BASE, precision="float32", threads=2).network
+    windows = [window(spoken(text).samples, short=True) for text in ("Who?", "When was the bridge opened?")]
+    start = whisper.decoder._start
+    fed = [[start, [2102, 30]], [[*start, 1133, 390, 264], [7283]]]
+
+    def logits(network, index):
+        audio, cache = (yield from steps(network.encode(windows[index]))), network.cache(20)
+        for tokens in fed[index]:
+            last = yield from steps(network.decode(audio, cache, tokens, [len(tokens) - 1]))
+        return last[0]
+
+    def in_step(jobs):
+        calls = [next(job) for job in jobs]
+        for _ in range(2):
+            results = calls[0].function([call.item for call in calls])
+            calls = [job.send(result) for job, result in zip(jobs, results, strict=True)]
+        return [result[0][0] for result in calls[0].function([call.item for call in calls])]
+
+    for index, batched in enumerate(in_step([logits(network, 0), logits(network, 1)])):
+        assert np.allclose(batched, complete(logits(network, index)), atol=1e-3)
+        assert np.corrcoef(batched, complete(logits(whisper.network, index)))[0, 1] > 0.99

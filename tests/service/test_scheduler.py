@@ -86,3 +86,26 @@ def test_work_ahead_waits_for_idle_cores_and_a_dropped_job_takes_no_further_step
         assert order == ["ahead"] and real.future.cancelled()
 
     asyncio.run(main())
+
+
+def test_items_gather_while_an_exclusive_call_is_under_way():
+    async def main():
+        scheduler, gate, sizes = Scheduler(4, 8), threading.Event(), []
+
+        def device(items):
+            sizes.append(len(items))
+            gate.wait()
+            return items
+
+        def work(item):
+            return (yield Batched(device, item, exclusive=True))
+
+        futures = []
+        for item in range(6):
+            futures.append(scheduler.submit(lambda item=item: work(item), Urgency.WAITING, item).future)
+            await asyncio.sleep(0.05)
+        gate.set()
+        assert await asyncio.gather(*futures) == list(range(6)) and sizes == [1, 5]
+        scheduler.close()
+
+    asyncio.run(main())

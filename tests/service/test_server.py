@@ -1,10 +1,8 @@
-"""The real service, as `task=serve` runs it, through a plain gRPC client."""
+"""The real service, as `task=serve` runs it in both placements, through a plain gRPC client."""
 
 import json
-import signal
 import subprocess
 import sys
-import threading
 import time
 
 import grpc
@@ -15,22 +13,19 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from speechsquad import wire
 from speechsquad.audio import Audio
+from speechsquad.service.contract import FILLER
+from speechsquad.service.riva import TIMINGS
 from tests import support
 from tests.support import PASSAGE, spoken
 
 WHO = "Who built the bridge?"
 
 
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with support.start(tmp_path_factory.mktemp("serve"), "task=serve", "task.port=0") as process:
-        threading.Thread(target=process.stderr.read, daemon=True).start()
-        try:
-            process.address = process.stdout.readline().split()[-1]
-            yield process
-        finally:
-            process.send_signal(signal.SIGTERM)
-            assert process.wait(30) == 0
+@pytest.fixture(scope="module", params=["single", "microservices"])
+def service(tmp_path_factory, request):
+    with support.served(tmp_path_factory.mktemp("serve"), f"placement={request.param}") as process:
+        process.placement = request.param
+        yield process
 
 
 @pytest.fixture(scope="module")
@@ -59,10 +54,11 @@ def ask(infer, data, **settings):
     return first.metadata, np.frombuffer(b"".join(r.audio_content for r in audio), "<f4"), last.metadata
 
 
-def test_the_text_then_audio_then_timings(infer):
+def test_the_text_then_audio_then_timings(infer, service):
     meta, audio, last = ask(infer, spoken(WHO).pcm16())
     assert (meta.squad_question, meta.squad_answer, dict(meta.component_timing)) == (WHO, "Ada Whitlock", {})
-    assert set(last.component_timing) == set(wire.STAGE_TIMINGS.values()) and not last.squad_question
+    relayed = [*TIMINGS.values()] * (service.placement == "microservices")
+    assert set(last.component_timing) == {*wire.STAGE_TIMINGS.values(), *relayed} and not last.squad_question
     whole = np.concatenate(list(support.piper("en_US-ljspeech-medium").speak("Ada Whitlock")))
     assert len(audio) > 0.8 * len(whole) and np.allclose(audio, whole[-len(audio) :], atol=1e-4)
 
@@ -72,13 +68,30 @@ def test_it_is_healthy_and_on_loopback_only(service):
         for name in ("", wire.SERVICE):
             reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=name))
             assert reply.status == reply.SERVING
-    listening = [c.laddr.ip for c in psutil.Process(service.pid).net_connections() if c.status == "LISTEN"]
-    assert listening and all(ip.endswith("127.0.0.1") for ip in listening)
+    children = psutil.Process(service.pid).children()
+    listening = [c.laddr.ip for child in children for c in child.net_connections() if c.status == "LISTEN"]
+    assert len(listening) == (1 if service.placement == "single" else 4) and all(
+        ip.endswith("127.0.0.1") for ip in listening
+    )
 
 
 def test_a_second_service_cannot_take_the_same_port(service, tmp_path):
-    port = service.address.split(":")[1]
-    assert "the port is in use" in support.run(tmp_path, "task=serve", f"task.port={port}", status=1).stderr
+    words = "task=serve", "task.component=tts", "tts=espeak", f"task.port={service.address.split(':')[1]}"
+    assert "the port is in use" in support.run(tmp_path, *words, status=1).stderr
+
+
+def test_the_passage_reaches_the_recognizer(infer):
+    question = "Does the Karsovia Bridge stand at Dunmere?"
+    assert ask(infer, spoken(question).pcm16())[0].asr_transcription == question
+
+
+def test_an_answer_at_the_end_of_800_tokens_is_found(infer):
+    assert ask(infer, spoken(WHO).pcm16(), passage=FILLER * 42 + PASSAGE)[0].squad_answer == "Ada Whitlock"
+
+
+def test_an_answer_in_another_script_has_audio(infer):
+    meta, audio, _ = ask(infer, spoken(WHO).pcm16(), passage="The bridge was built by Δημήτρης Παππάς in 1932.")
+    assert "Παππ" in meta.squad_answer and np.abs(audio).max() > 0.05
 
 
 @pytest.mark.parametrize(("rate_hz", "channels"), [(8000, 1), (22050, 1), (44100, 2), (48000, 2)])

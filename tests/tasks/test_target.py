@@ -1,36 +1,11 @@
 """TLS and call metadata."""
 
-import datetime
-import ipaddress
-
 import grpc
-import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.support import run, scripted, short_recordings, sound, summary, text
 
 SECRET = "k3y-0f-the-test"
 ENV = {"SPEECHSQUAD_METADATA": f"Authorization=Bearer {SECRET}, function-id=abcd"}
-
-
-@pytest.fixture
-def credentials(tmp_path):
-    """One self-signed certificate serves as the authority, the server's and the client's."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=test"), datetime.timedelta(1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    builder = builder.add_extension(
-        x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
-    )
-    pem = builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
-    secret = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    (tmp_path / "cert.pem").write_bytes(pem)
-    (tmp_path / "key.pem").write_bytes(secret)
-    return grpc.ssl_server_credentials([(secret, pem)], pem, require_client_auth=True)
 
 
 def test_mutual_tls_carries_the_key_which_is_saved_nowhere(tmp_path, credentials):

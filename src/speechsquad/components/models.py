@@ -20,6 +20,13 @@ class Model:
     version: str  # the name and hub commit, or the path and a digest of its files' sizes and times
 
 
+def precision_on(device: str, asked: str | None) -> str:
+    """For our own recognizer and reader, whose int8 graphs are made for the CPU."""
+    if asked == "int8" and device != "cpu":
+        raise Problem(f"On {device} the precision must be float16, bfloat16 or float32")
+    return asked or ("int8" if device == "cpu" else "float16")
+
+
 def local(folder: Path, files: tuple[str, ...]) -> Model:
     paths = (path for pattern in (*files, OLDER_WEIGHTS) for path in folder.absolute().glob(pattern))
     stats = sorted((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in paths)

@@ -2,7 +2,7 @@
 
 A method that returns `Work[T]` may simply return the value. Or it may be a generator: a bare `yield` marks a point at
 which more urgent work can run, and `result = yield Batched(function, item)` lets the item share a call with those of
-other questions.
+other questions. An engine that waits for a server has `async` methods instead, and takes no core.
 """
 
 from collections.abc import Callable, Generator, Sequence
@@ -16,6 +16,7 @@ T = TypeVar("T")
 class Batched:
     function: Callable[[list[Any]], Sequence[Any]]  # one result for each item, in order
     item: Any
+    exclusive: bool = False  # one call at a time, so that items gather meanwhile. Right for a GPU.
 
 
 Steps: TypeAlias = Generator[Batched | None, Any, T]

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from speechsquad.errors import Problem
+from speechsquad.files import read_text
 
 T = TypeVar("T")
 
-MAX_BYTES = 500_000_000  # SQuAD's training set has 42 MB
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")  # joined files keep their byte order marks
 
 
@@ -50,19 +50,6 @@ def checked(shape: TypeAdapter[T], value: object, where: str) -> T:
         field = ".".join(map(str, first["loc"]))
         message = "should be a JSON object" if first["type"] in ("model_type", "dict_type") else first["msg"]
         raise Problem(": ".join(filter(None, (where, field, message)))) from error
-
-
-def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise Problem(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")
-        data = path.read_bytes()
-        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
-    except OSError as error:
-        raise Problem(f"Cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise Problem(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from error
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

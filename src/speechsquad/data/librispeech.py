@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from speechsquad.data.jsonfiles import read_text
 from speechsquad.errors import Problem
+from speechsquad.files import read_text
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class Asker:
             if not record.packets:
                 record.error = "no audio came"
         except grpc.aio.AioRpcError as error:
-            record.error = f"{error.code().name}: {self._without_secrets(error.details() or '')}"
+            record.error = self._server.reason(error)
             if record.error == "INTERNAL: Internal error from Core":  # grpc.aio's word for a write that failed
                 record.error = "the server broke the stream off during the question, and gRPC lost its reason"
         except TimeoutError:
@@ -85,12 +85,6 @@ class Asker:
                 await call.write(wire.Request(audio_content=chunk).SerializeToString())
             await call.done_writing()
             on_sent()
-
-    def _without_secrets(self, text: str) -> str:
-        """A server may quote the key that it refuses."""
-        for _, value in self._server.metadata:
-            text = text.replace(value.split()[-1], "***")
-        return text
 
 
 @cache

@@ -10,19 +10,12 @@ from typing import Any
 import grpc
 
 from speechsquad import wire
+from speechsquad.endpoint import STREAMS_PER_CHANNEL
 from speechsquad.errors import Problem
 from speechsquad.loadgen.plan import Server, Share
 
-# Many servers and proxies allow about 100 streams on a connection, and gRPC would queue the rest in silence.
-STREAMS_PER_CHANNEL = 100
 CONNECT_TIMEOUT_S = 10
 ECHO_EVERY_S = 0.02
-OPTIONS = [
-    ("grpc.use_local_subchannel_pool", 1),  # or all channels would share one connection
-    ("grpc.max_receive_message_length", 64 << 20),
-    ("grpc.enable_retries", 0),  # a retry would hide a failure
-    ("grpc.enable_channelz", 0),
-]
 
 
 class Channels:
@@ -66,12 +59,12 @@ class Channels:
 async def connected(share: Share) -> AsyncIterator[Channels]:
     server = share.plan.server
     async with AsyncExitStack() as stack:
-        channels = [await stack.enter_async_context(_channel(server)) for _ in range(_count(share))]
+        channels = [await stack.enter_async_context(server.channel()) for _ in range(_count(share))]
         wait_s = min(CONNECT_TIMEOUT_S, server.timeout_s)
         try:
             await asyncio.wait_for(asyncio.gather(*(channel.channel_ready() for channel in channels)), wait_s)
         except TimeoutError as error:
-            hint = "is its certificate trusted (connection.ca)?" if server.tls else "does it need connection.tls=true?"
+            hint = server.advice("connection")
             raise Problem(f"No gRPC server answered at {server.address} in {wait_s:g} s. If it runs, {hint}") from error
         opened = Channels(channels, server)
         stack.callback(asyncio.create_task(opened.time_echoes()).cancel)
@@ -83,10 +76,3 @@ def _count(share: Share) -> int:
     if plan.channels:
         return max(1, len(range(share.worker, plan.channels, share.workers)))
     return math.ceil(plan.expected_streams / share.workers / STREAMS_PER_CHANNEL)
-
-
-def _channel(server: Server) -> grpc.aio.Channel:
-    if not server.tls:
-        return grpc.aio.insecure_channel(server.address, OPTIONS)
-    ca, key, certificate = (pem.encode() if pem else None for pem in (server.ca, server.key, server.certificate))
-    return grpc.aio.secure_channel(server.address, grpc.ssl_channel_credentials(ca, key, certificate), OPTIONS)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
@@ -33,7 +33,7 @@ def generate(
     folder: Path,
     workers: int | None = None,
     lost_after_s: float = 30,
-    service_pid: int | None = None,
+    service_pids: Sequence[int] = (),
     on_measured: Callable[[], object] = lambda: None,
 ) -> list[str]:
     """Write the records and the usage into `folder`. The result says which workers were lost, and how."""
@@ -46,7 +46,7 @@ def generate(
         remote = mpi.RemoteCrew(distant, audio.fileno(), stack, lost_after_s) if distant else None
         local = Crew([share for share in shares if not share.rank], audio.fileno(), stack)
         records = stack.enter_context((folder / RECORDS).open("wb"))
-        usage = Usage(stack.enter_context((folder / USAGE).open("w")), service_pid)
+        usage = Usage(stack.enter_context((folder / USAGE).open("w")), service_pids)
         progress = _Progress(count, lost_after_s)
         while progress.live:
             for worker, line in local.poll(mpi.POLL_S if remote else 0.1) + (remote.poll() if remote else []):

@@ -1,11 +1,11 @@
 """What the generator's workers are told to do."""
 
 import math
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from speechsquad.endpoint import Endpoint
 from speechsquad.errors import Problem
 
 RATE_HZ = 16_000  # of the question audio that is sent
@@ -61,19 +61,9 @@ class OnePass:
 
 
 @dataclass(frozen=True)
-class Server:
-    address: str
-    tls: bool = False
-    ca: str | None = None  # these three are PEM text
-    certificate: str | None = None
-    key: str | None = field(default=None, repr=False)
-    metadata: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+class Server(Endpoint):
     answer_format: Literal["float32", "int16"] = "float32"
     timeout_s: float = 120
-
-    @property
-    def is_local(self) -> bool:
-        return bool(re.fullmatch(r"(localhost|127(\.\d+){3}|\[::1\]):\d+", self.address))
 
 
 @dataclass(frozen=True)

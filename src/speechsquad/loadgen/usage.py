@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
@@ -11,13 +12,13 @@ EVERY_S = 1.0
 
 
 class Usage:
-    def __init__(self, file: TextIO, service_pid: int | None) -> None:
+    def __init__(self, file: TextIO, service_pids: Sequence[int]) -> None:
         self._file, self._self = file, psutil.Process()
-        self._service = psutil.Process(service_pid) if service_pid else None
+        self._service = [psutil.Process(pid) for pid in service_pids]
         self._began = self._sampled = time.monotonic()
         self._workers: dict[int, tuple[float, float, int]] = {}  # when it reported, its CPU seconds, its bytes
         self._before: dict[int, tuple[float, float, int]] = {}
-        for process in filter(None, (self._self, self._service)):
+        for process in (self._self, *self._service):
             process.cpu_percent()  # each later call gives the mean since the last
 
     def report(self, worker: int, cpu_s: float, memory_bytes: int) -> None:
@@ -38,6 +39,6 @@ class Usage:
         row |= {"generator_cpu_cores": cores, "generator_memory_mb": memory / 1e6}
         if self._service:
             with suppress(psutil.NoSuchProcess):  # whoever started it reports its death
-                row["service_cpu_cores"] = self._service.cpu_percent() / 100
-                row["service_memory_mb"] = self._service.memory_info().rss / 1e6
+                row["service_cpu_cores"] = sum(process.cpu_percent() for process in self._service) / 100
+                row["service_memory_mb"] = sum(process.memory_info().rss for process in self._service) / 1e6
         print(json.dumps(row), file=self._file, flush=True)

@@ -9,17 +9,22 @@ from speechsquad.metrics import Figures
 from speechsquad.metrics.intervals import ratio_interval
 from speechsquad.records import Outcome
 
+_normalize = EnglishTextNormalizer()
+
+
+def word_errors(said: str, heard: str) -> tuple[int, int]:
+    """The edits between them, and the words that were said."""
+    counts = jiwer.process_words(_normalize(said), _normalize(heard))
+    edits = counts.substitutions + counts.deletions
+    return edits + counts.insertions, edits + counts.hits
+
 
 def wer_figures(outcomes: Sequence[Outcome]) -> Figures:
     """Over the questions that did not fail. Absent where no transcript came at all."""
     heard = [outcome for outcome in outcomes if not outcome.error and outcome.transcript is not None]
     if not any(outcome.transcript for outcome in heard):
         return {}
-    normalize, errors, words = EnglishTextNormalizer(), [], []
-    for outcome in heard:
-        counts = jiwer.process_words(normalize(outcome.question), normalize(outcome.transcript))
-        errors.append(counts.substitutions + counts.deletions + counts.insertions)
-        words.append(counts.hits + counts.substitutions + counts.deletions)
+    errors, words = zip(*(word_errors(outcome.question, outcome.transcript or "") for outcome in heard), strict=True)
     if not sum(words):
         return {}
     passages = [outcome.passage for outcome in heard]

@@ -17,9 +17,9 @@ from speechsquad.metrics import Figures
 from speechsquad.records import FORMAT, RECORDS, USAGE
 
 SUMMARY, PREDICTIONS, SUBSET = "summary.json", "predictions.json", "squad_subset.json"
-CONFIG, ENVIRONMENT, SERVICE_LOG, ERROR = "config.yaml", "environment.json", "service.log", "error.txt"
+CONFIG, ENVIRONMENT, SERVICE_LOGS, ERROR = "config.yaml", "environment.json", "service*.log", "error.txt"
 RUN, SWEEP, PROBES = "run.json", "sweep.json", "probes"
-RUN_FILES = (SUMMARY, RECORDS, USAGE, PREDICTIONS, SUBSET, CONFIG, ENVIRONMENT, SERVICE_LOG, ERROR, RUN)
+RUN_FILES = (SUMMARY, RECORDS, USAGE, PREDICTIONS, SUBSET, CONFIG, ENVIRONMENT, SERVICE_LOGS, ERROR, RUN)
 
 
 class _Stored(BaseModel):
@@ -123,7 +123,7 @@ class Run(_Stored):
         write_json(self.folder / RUN, self.model_dump())
 
     def files(self) -> list[Path]:
-        return [self.folder / name for name in RUN_FILES if (self.folder / name).exists()]
+        return [path for pattern in RUN_FILES for path in sorted(self.folder.glob(pattern))]
 
     def summary(self) -> Figures:
         return json.loads((self.folder / SUMMARY).read_bytes()) if self.status == "FINISHED" and self.measures else {}

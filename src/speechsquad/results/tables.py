@@ -58,7 +58,7 @@ def show_run(run: Run) -> None:
 
 
 def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
-    figures = [run.summary() | sweep.shared.get(run.id, {}) | _passage_help(run) for run in runs]
+    figures = [run.summary() | sweep.shared.get(run.id, {}) for run in runs]
     keys = [key for key in _SWEEP_COLUMNS if any(key in row for row in figures)]
     table = Table("point", "status", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for key in keys:
@@ -73,12 +73,6 @@ def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
         if reason := run.error or row.get("invalid_reasons"):
             notes.append(f"{run.name}: {str(reason).splitlines()[0]}")
     _show(table, [*notes, f"Results: {sweep.folder}"])
-
-
-def _passage_help(run: Run) -> Figures:
-    if "asr" not in run.params or not run.summary():
-        return {}
-    return {"passage_help": "yes" if run.params.get("asr.use_passage") == "true" else "no"}
 
 
 def _cell(figures: Figures, key: str) -> str:

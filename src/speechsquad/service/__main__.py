@@ -1,32 +1,73 @@
-"""The service as the runner's child: it is told the config, and replies with its address or with why it has none."""
+"""A process of the service: it is told what to serve, and replies with its address or with why it has none."""
 
+import asyncio
 import faulthandler
+import gc
 import json
 import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
 
-from speechsquad.processes import tethered
+from speechsquad.errors import Problem
+from speechsquad.processes import libraries, tethered
 
 
 def main() -> None:
-    config, replies = tethered()
+    line, replies = tethered()
+    told = json.loads(line)
     faulthandler.enable()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    if told["cores"]:  # before any library starts its threads
+        os.sched_setaffinity(0, told["cores"])
 
-    from speechsquad.config import Config
-    from speechsquad.errors import Problem
-    from speechsquad.service.pipeline import Pipeline
-    from speechsquad.service.server import serve_forever
-
-    def ready(address: str) -> None:
-        print(f"Serving {pipeline.versions()} on {address}", flush=True)
-        print(json.dumps({"address": address, "models": pipeline.versions()}), file=replies)
+    def reply(state: dict[str, Any]) -> None:
+        print(state.get("problem") or f"Serving {state['stages']} on {state['address']}", flush=True)
+        print(json.dumps(state), file=replies)
 
     try:
-        pipeline = Pipeline.load(Config.model_validate_json(config))
-        serve_forever(pipeline, "127.0.0.1", 0, ready)
+        _serve(told, reply)
     except Problem as error:
-        print(error, flush=True)
-        print(json.dumps({"problem": str(error)}), file=replies)
+        reply({"problem": str(error)})
+    except ModuleNotFoundError as error:
+        remedy = "A stage's environment needs its engine's libraries, and those in environments/stage.txt."
+        reply({"problem": f"{sys.executable} lacks {error.name}. {remedy}"})
+
+
+def _serve(told: dict[str, Any], reply: Callable[[dict[str, Any]], None]) -> None:
+    """A microservice imports nothing of the coordinator, so that its environment needs little."""
+    import uvloop
+
+    from speechsquad.config import Config
+    from speechsquad.service.engines import describe, engine_loader, workers
+
+    config = Config.model_validate(told["config"])
+    if stage := told["stage"]:
+        from speechsquad.service.riva.microservices import serving_stage
+
+        engine = engine_loader(config, stage)()
+        stages = {stage: describe(engine)}
+        serving = serving_stage(stage, engine, config.service, workers(config), told["host"], told["port"])
+    else:
+        from speechsquad.service.pipeline import Pipeline
+        from speechsquad.service.server import serving_pipeline
+
+        pipeline = Pipeline.load(config)
+        stages, serving = pipeline.describe(), serving_pipeline(pipeline, told["host"], told["port"])
+
+    async def serve() -> None:
+        async with serving as address:
+            gc.freeze()  # a full collection over the libraries' objects would show in the tail latency
+            stop = asyncio.Event()
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+            foreign = stage and config.placement.of(stage).python
+            reply({"address": address, "stages": stages, "libraries": {stage: libraries()} if foreign else {}})
+            await stop.wait()
+
+    sys.setswitchinterval(0.001)
+    uvloop.run(serve())
 
 
 main()

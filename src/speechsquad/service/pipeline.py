@@ -1,45 +1,39 @@
-"""Recognizer, reader and synthesizer, joined for one question at a time."""
+"""Recognizer, reader and synthesizer, joined for one question at a time. Each is an engine, or a server's client."""
 
 import asyncio
+import inspect
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
-import numpy as np
-
-from speechsquad.audio import Audio, Samples
-from speechsquad.components.asr import GuessingListener, Recognizer, StreamingListener
+from speechsquad.audio import Audio, Samples, joined
+from speechsquad.components.asr import Recognizer
 from speechsquad.components.qa import Answer, Reader
 from speechsquad.components.tts import Synthesizer
-from speechsquad.components.work import Work, complete
-from speechsquad.config import Config, Service, bound
-from speechsquad.processes import usable_cores
+from speechsquad.config import STAGES, Config, Service
+from speechsquad.errors import Problem, cause
+from speechsquad.service.engines import Description, describe, engine_loader, workers
 from speechsquad.service.scheduler import Job, Scheduler, Urgency
+from speechsquad.service.stages import Hearing, Speech
 
-T = TypeVar("T")
-
-SERVICE_SETTINGS = ("asr", "qa", "tts", "placement", "service", "ablate")
 NO_ANSWER = "No answer"
-GUESS_EVERY_S = 0.1
-MAX_GUESS_S = 15  # a step on longer audio would hold a core for too long
 
 
 class Pipeline:
     def __init__(self, asr: Recognizer, qa: Reader, tts: Synthesizer, settings: Service, workers: int) -> None:
         self.asr, self.qa, self.tts, self.settings, self.workers = asr, qa, tts, settings, workers
-        self.no_answer = np.concatenate(list(tts.speak(NO_ANSWER)))
-        self._warm_up()
         self.scheduler = Scheduler(workers, settings.batch_size, settings.oldest_first)
+        self.no_answer: Samples | None = None
 
     @classmethod
     def load(cls, config: Config) -> "Pipeline":
-        asr, qa, tts = (load() for load in engine_loaders(config))
-        return cls(asr, qa, tts, config.service, _cores(config)["workers"])
+        asr, qa, tts = (load() for load in [engine_loader(config, stage) for stage in STAGES])
+        return cls(asr, qa, tts, config.service, workers(config))
 
-    def versions(self) -> dict[str, str]:
-        engines = {"asr": self.asr, "qa": self.qa, "tts": self.tts}
-        return {stage: getattr(engine, "version", type(engine).__name__) for stage, engine in engines.items()}
+    def describe(self) -> dict[str, Description]:
+        return {stage: describe(getattr(self, stage)) for stage in STAGES}
 
     @contextmanager
     def turn(self, passage: str) -> Iterator["Turn"]:
@@ -49,21 +43,18 @@ class Pipeline:
         finally:
             turn.close()
 
-    def _warm_up(self) -> None:
+    async def warm_up(self) -> None:
         question, passage = "When was the bridge over the river opened?", "The bridge was opened in 1932. " * 20
-        spoken = Audio(np.concatenate(list(self.tts.speak(question))), self.tts.rate_hz).at(self.asr.rate_hz)
-        complete(self.asr.listen(passage).finish(spoken.samples))
-        complete(self.qa.read(question, passage))
-
-
-def engine_loaders(config: Config) -> list[Callable[[], Any]]:
-    """Check the three engines' settings, loading nothing yet."""
-    return [bound(stage, getattr(config, stage), **_cores(config)) for stage in ("asr", "qa", "tts")]
-
-
-def _cores(config: Config) -> dict[str, int]:
-    placement, cores = config.placement, usable_cores()
-    return {"workers": placement.workers or cores, "threads": placement.threads or min(4, cores)}
+        try:
+            with self.turn(passage) as turn:
+                if self.settings.reuse_no_answer:
+                    self.no_answer = joined([piece async for piece in turn.speech(NO_ANSWER)])
+                spoken = Audio(joined([piece async for piece in turn.speech(question)]), self.tts.rate_hz)
+                turn.hear(spoken.at(self.asr.rate_hz).samples)
+                await turn.transcript()
+                await turn.read(question)
+        except Exception as error:
+            raise Problem(f"The warm-up question failed: {cause(error)}") from error
 
 
 class Turn:
@@ -74,114 +65,83 @@ class Turn:
     """
 
     def __init__(self, pipeline: Pipeline, passage: str) -> None:
-        self._pipeline, self._passage = pipeline, passage
-        self._listener = pipeline.asr.listen(passage)
-        self._unfed: list[Samples] = []
-        self._arrived = asyncio.Event()
+        self._pipeline, self._scheduler, self._passage = pipeline, pipeline.scheduler, passage
+        self._hearing = Hearing(pipeline.asr, pipeline.scheduler, passage)
+        self.hear = self._hearing.hear
         self._ended_at: float | None = None
         self._ahead: dict[str, tuple[str, Job[Any]]] = {}  # for each stage, its latest input and the job on it
-        self._early: asyncio.Task[None] | None = None
-        if isinstance(self._listener, StreamingListener):
-            self._early = asyncio.create_task(self._feed(self._listener))
-        elif isinstance(self._listener, GuessingListener) and pipeline.settings.work_ahead:
-            self._early = asyncio.create_task(self._work_ahead(self._listener))
-
-    def hear(self, samples: Samples) -> None:
-        self._unfed.append(samples)
-        self._arrived.set()
+        self._early = asyncio.create_task(self._work_ahead()) if pipeline.settings.work_ahead else None
 
     async def transcript(self) -> str:
         self._ended_at = time.monotonic()
-        self._arrived.set()
-        if self._early and isinstance(self._listener, StreamingListener):
-            await self._early
-        self._stop_early_work()
-        return (await self._run(lambda: self._listener.finish(_joined(self._unfed)))).strip()
+        # A server's work goes on meanwhile: it takes no core from the recognizer here.
+        self._stop_early_work(lambda job: not job.waits)
+        return await self._hearing.transcript()
 
     async def answer(self, transcript: str) -> Answer:
         return await self.read(as_question(transcript)) if transcript else Answer("")
 
     async def read(self, question: str) -> Answer:
-        return await self._reused("qa", question) or await self._run(lambda: self._read(question))
+        return await self._reused("qa", question) or await self._run(self._reading(question))
 
     async def speech(self, answer: str) -> AsyncIterator[Samples]:
-        if not answer and self._pipeline.settings.reuse_no_answer:
+        if not answer and self._pipeline.no_answer is not None:
             yield self._pipeline.no_answer
             return
         text = answer or NO_ANSWER
-        piece, rest = await self._reused("tts", text) or await self._run(lambda: self._begin_speaking(text))
-        while piece is not None:
+        begun: Speech = await self._reused("tts", text) or await self._run(Speech(self._pipeline.tts, text).advance)
+        async for piece in begun.pieces(self._scheduler, self._ended_at or time.monotonic()):
             yield piece
-            piece = await self._run(lambda: next(rest, None), Urgency.PLAYING)
 
     def close(self) -> None:
         """The task and the jobs refer back to the turn, so its audio would wait for the garbage collector."""
-        self._stop_early_work()
+        self._stop_early_work(lambda _: True)
+        self._hearing.close()
         self._early, self._ahead = None, {}
 
-    def _stop_early_work(self) -> None:
+    def _stop_early_work(self, chosen: Callable[[Job[Any]], bool]) -> None:
         if self._early:
             self._early.cancel()
         for _, job in self._ahead.values():
-            if not job.future.done():
-                self._pipeline.scheduler.drop(job)
+            if chosen(job):
+                self._scheduler.drop(job)
 
-    def _read(self, question: str) -> Work[Answer]:
-        return self._pipeline.qa.read(question, self._passage)
+    def _reading(self, question: str) -> Callable[[], Any]:
+        return partial(self._pipeline.qa.read, question, self._passage)
 
-    def _begin_speaking(self, text: str) -> tuple[Samples | None, Iterator[Samples]]:
-        pieces = filter(len, self._pipeline.tts.speak(text))
-        # An answer of punctuation alone still needs audio: a client takes none for a failure.
-        return next(pieces, np.zeros(self._pipeline.tts.rate_hz // 5, np.float32)), pieces
+    def _run(self, work: Callable[[], Any]) -> asyncio.Future[Any]:
+        return self._scheduler.submit(work, Urgency.WAITING, self._ended_at or time.monotonic()).future
 
-    def _run(self, work: Callable[[], Work[T]], urgency: Urgency = Urgency.WAITING) -> asyncio.Future[T]:
-        return self._pipeline.scheduler.submit(work, urgency, self._ended_at or time.monotonic()).future
-
-    async def _feed(self, listener: StreamingListener) -> None:
-        while await self._arrived.wait() and self._ended_at is None:
-            self._arrived.clear()
-            samples, self._unfed = _joined(self._unfed), []
-            await self._run(lambda samples=samples: listener.feed(samples))  # type: ignore[misc]
-
-    async def _work_ahead(self, listener: GuessingListener) -> None:
-        rate_hz, guessed = self._pipeline.asr.rate_hz, 0
-
-        def guess() -> Work[str]:
-            nonlocal guessed
-            samples = _joined(self._unfed)  # as it stands when a core is free
-            guessed = len(samples)
-            return listener.guess(samples)
-
+    async def _work_ahead(self) -> None:
+        qa, tts = self._pipeline.qa, self._pipeline.tts
+        # Someone else's server would queue a guess with real work, and perhaps charge for it.
+        reads = getattr(qa, "works_ahead", not inspect.iscoroutinefunction(qa.read))
+        speaks = getattr(tts, "works_ahead", not inspect.isasyncgenfunction(tts.speak))
         with suppress(Exception):  # the final pass meets the same fault, and reports it
-            while await self._arrived.wait() and (heard := sum(map(len, self._unfed))) <= MAX_GUESS_S * rate_hz:
-                self._arrived.clear()
-                if heard - guessed < GUESS_EVERY_S * rate_hz:
-                    continue
-                if not (transcript := (await self._try("asr", str(heard), guess)).strip()):
-                    continue
-                question = as_question(transcript)
-                text = (await self._try("qa", question, lambda question=question: self._read(question))).text  # type: ignore[misc]
-                if text:
-                    await self._try("tts", text, lambda text=text: self._begin_speaking(text))  # type: ignore[misc]
+            async for transcript in self._hearing.guesses():
+                if reads:
+                    question = as_question(transcript)
+                    text = (await self._try("qa", question, self._reading(question))).text
+                    if text and speaks:
+                        await self._try("tts", text, Speech(tts, text).advance)
 
-    async def _try(self, stage: str, key: str, work: Callable[[], Work[T]]) -> T:
+    async def _try(self, stage: str, key: str, work: Callable[[], Any]) -> Any:
         if stage not in self._ahead or self._ahead[stage][0] != key:
-            self._ahead[stage] = key, self._pipeline.scheduler.submit(work, Urgency.AHEAD, time.monotonic())
+            self._ahead[stage] = key, self._scheduler.submit(work, Urgency.AHEAD, time.monotonic())
         return await asyncio.shield(self._ahead[stage][1].future)
 
     async def _reused(self, stage: str, key: str) -> Any:
         """The result of the work done ahead on this very input, or None."""
         known, job = self._ahead.get(stage, (None, None))
-        if job is None or known != key:
+        if job is None:
+            return None
+        self._scheduler.drop(job)  # a busy server might never get to it
+        if known != key:
             return None
         if not job.future.done():
             await asyncio.wait([job.future])
-        return None if job.future.cancelled() else job.future.result()
+        return None if job.future.cancelled() or job.future.exception() else job.future.result()
 
 
 def as_question(transcript: str) -> str:
     return transcript.rstrip(" .,?!") + "?"
-
-
-def _joined(pieces: list[Samples]) -> Samples:
-    return np.concatenate([np.empty(0, np.float32), *pieces])

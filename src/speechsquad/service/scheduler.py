@@ -1,7 +1,9 @@
 """One queue for the cores: it orders, batches and drops the work of all engines."""
 
 import asyncio
+import contextvars
 import heapq
+import inspect
 import itertools
 import threading
 import time
@@ -11,7 +13,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Generic, TypeVar
 
-from speechsquad.components.work import Batched, Steps, Work, steps
+from speechsquad.components.work import Batched, Steps, steps
 
 T = TypeVar("T")
 
@@ -20,6 +22,9 @@ class Urgency(IntEnum):
     PLAYING = 0  # an answer that would run dry
     WAITING = 1  # a user waits, or soon will
     AHEAD = 2  # it may never be needed
+
+
+URGENCY: contextvars.ContextVar[Urgency] = contextvars.ContextVar("URGENCY")  # of the async job that reads it
 
 
 @dataclass(eq=False)
@@ -32,6 +37,11 @@ class Job(Generic[T]):
     call: Batched | None = None
     dropped: bool = False
 
+    @property
+    def waits(self) -> bool:
+        """Whether it waits for a server on the event loop, and takes no worker."""
+        return isinstance(self.future, asyncio.Task)
+
     def __lt__(self, other: "Job[Any]") -> bool:
         return (self.urgency, self.since, self.serial) < (other.urgency, other.since, other.serial)
 
@@ -42,6 +52,7 @@ class Scheduler:
     def __init__(self, workers: int, batch_size: int, oldest_first: bool = True) -> None:
         self._batch_size, self._oldest_first = batch_size, oldest_first
         self._queue: list[Job[Any]] = []
+        self._held: dict[object, list[Job[Any]]] = {}  # for each exclusive function under way, the jobs that wait
         self._serials = itertools.count()
         self._changed = threading.Condition()
         self._busy = 0
@@ -50,13 +61,17 @@ class Scheduler:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, work: Callable[[], Work[T]], urgency: Urgency, since: float) -> Job[T]:
+    def submit(self, work: Callable[[], Any], urgency: Urgency, since: float) -> Job[Any]:
         """Queue `work`. Among equals in urgency, the earliest `since` goes first. Cancelling its future drops it."""
 
-        def begin() -> Steps[T]:
+        def begin() -> Steps[Any]:
             return (yield from steps(work()))
 
-        job = Job(urgency, since, next(self._serials), begin(), asyncio.get_running_loop().create_future())
+        loop = asyncio.get_running_loop()
+        if inspect.iscoroutinefunction(work):
+            (context := contextvars.copy_context()).run(URGENCY.set, urgency)
+            return Job(urgency, since, 0, begin(), loop.create_task(work(), context=context))
+        job = Job(urgency, since, next(self._serials), begin(), loop.create_future())
         with self._changed:
             self._enqueue(job)
             self._changed.notify()
@@ -64,6 +79,9 @@ class Scheduler:
 
     def drop(self, job: Job[Any]) -> None:
         """Start no further step. The future is cancelled, unless a step that is under way completes the job."""
+        if job.waits or (job.future.done() and not job.future.cancelled()):
+            job.future.cancel()
+            return
         with self._changed:
             job.dropped = True
             # Under steady load it would never reach the head of the queue, and would hold its question's audio.
@@ -86,15 +104,18 @@ class Scheduler:
 
     def _work(self) -> None:
         unfinished: list[Job[Any]] | None = None
-        while batch := self._exchange(unfinished):
+        function = None
+        while batch := self._exchange(unfinished, function):
+            function = batch[0].call and batch[0].call.function
             unfinished = [job for job, result in zip(batch, _results(batch), strict=True) if _advance(job, result)]
             del batch
 
-    def _exchange(self, unfinished: list[Job[Any]] | None) -> list[Job[Any]]:
-        """Hand back what is left of the last batch, and wait for the next."""
+    def _exchange(self, unfinished: list[Job[Any]] | None, function: object) -> list[Job[Any]]:
+        """Hand back what is left of the last batch, which called `function`, and wait for the next."""
         with self._changed:
             if unfinished is not None:
                 self._busy -= 1
+                unfinished += self._held.pop(function, [])
                 while unfinished:
                     if (job := unfinished.pop()).dropped:
                         _settle(job, job.future.cancel)
@@ -103,6 +124,8 @@ class Scheduler:
             while not self._closed:
                 if batch := self._take():
                     self._busy += 1
+                    if (call := batch[0].call) and call.exclusive:
+                        self._held[call.function] = []
                     if self._queue and self._queue[0].urgency < Urgency.AHEAD:
                         self._changed.notify()
                     return batch
@@ -110,7 +133,7 @@ class Scheduler:
             return []
 
     def _take(self) -> list[Job[Any]]:
-        while self._queue and self._queue[0].future.done():
+        while self._queue and (self._queue[0].future.done() or self._hold(self._queue[0])):
             heapq.heappop(self._queue)
         # Work done ahead runs alone, so that it slows nothing and a worker is free when a question ends.
         if not self._queue or (self._queue[0].urgency is Urgency.AHEAD and self._busy):
@@ -119,6 +142,12 @@ class Scheduler:
         if first.call is None or self._batch_size == 1:
             return [first]
         return self._gather(first, first.call)
+
+    def _hold(self, job: Job[Any]) -> bool:
+        if not job.call or job.call.function not in self._held:
+            return False
+        self._held[job.call.function].append(job)
+        return True
 
     def _gather(self, first: Job[Any], call: Batched) -> list[Job[Any]]:
         """The batch for `first`; or, while that is not full, a queued job whose first step may bring it there."""

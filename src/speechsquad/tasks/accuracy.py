@@ -22,7 +22,9 @@ from speechsquad.records import RECORDS, Comparison, read_records
 from speechsquad.results.answers import write_predictions
 from speechsquad.results.environment import write_environment
 from speechsquad.results.folders import Run
-from speechsquad.service.pipeline import Pipeline, engine_loaders
+from speechsquad.service.engines import check_engines
+from speechsquad.service.pipeline import Pipeline
+from speechsquad.service.process import service_processes
 from speechsquad.tasks.inputs import audio_label, load_questions, read_recording
 
 SHARED_SETTINGS = ("questions", "placement", "service.batch_size", "ablate")
@@ -33,7 +35,7 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
     placement = config.placement.model_copy(update={"threads": config.placement.threads or 1})
     service = config.service.model_copy(update={"work_ahead": False})
     config = config.model_copy(update={"placement": placement, "service": service})
-    engine_loaders(config)
+    check_engines(config)
     if config.corpus:
         if not spoken:
             raise Problem("A corpus has only speech, so task.spoken=false would leave nothing to measure")
@@ -49,20 +51,22 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
         label, questions = chosen.label, chosen.questions[: config.questions]
         recordings = chosen.recordings(questions) if spoken else {}
 
-    pipeline = Pipeline.load(config)
-    write_environment(run.folder, pipeline.versions())
-    began = time.perf_counter()
-    asyncio.run(_ask_all(pipeline, questions, recordings, run))
-    seconds = time.perf_counter() - began
+    with service_processes(run.folder) as processes:
+        pipeline = Pipeline.load(processes.set_apart(config))
+        used = ["asr"] * spoken + ["qa"] * (not config.corpus)
+        stages = {stage: described for stage, described in pipeline.describe().items() if stage in used}
+        labels = write_environment(run.folder, stages, processes.libraries)
+        seconds = asyncio.run(_ask_all(pipeline, questions, recordings, run))
 
     records = measured_in_order(read_records(run.folder / RECORDS, Comparison))
     failed = [record.error for record in records if record.error]
     if len(failed) == len(records):
         raise Problem(f"Every question failed, the first with {failed[0]}")
-    figures: Figures = {"data": label, "questions": len(records), "failed": len(failed)}
+    figures: Figures = {"data": label, **labels, "questions": len(records), "failed": len(failed)}
     if recordings:
         figures |= {"audio": audio_label([*recordings.values()]), "rtfx": sum(r.audio_s for r in records) / seconds}
     if config.corpus:
+        del figures["passage_help"]
         figures |= wer_figures(records)
     else:
         typed = [replace(r, answer=r.typed_answer, error=None) for r in records]
@@ -74,8 +78,10 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
 
 async def _ask_all(
     pipeline: Pipeline, questions: Sequence[Question], recordings: dict[str, Recording], run: Run
-) -> None:
-    """Enough questions are open at once to fill every worker's batch."""
+) -> float:
+    """Enough questions are open at once to fill every worker's batch. The result is the seconds that they took."""
+    await pipeline.warm_up()
+    began = time.perf_counter()
     waiting, adapter = enumerate(questions), TypeAdapter(Comparison)
 
     async def lane() -> None:
@@ -88,6 +94,7 @@ async def _ask_all(
             await asyncio.gather(*(lane() for _ in range(2 * pipeline.workers * pipeline.settings.batch_size)))
         finally:
             pipeline.scheduler.close()
+    return time.perf_counter() - began
 
 
 async def _ask(pipeline: Pipeline, number: int, question: Question, recording: Recording | None) -> Comparison:

@@ -4,7 +4,7 @@ import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from tqdm import tqdm
@@ -23,9 +23,9 @@ from speechsquad.metrics.usage import usage_figures
 from speechsquad.records import RECORDS, Record, read_records
 from speechsquad.results.answers import write_predictions
 from speechsquad.results.environment import write_environment
-from speechsquad.results.folders import SERVICE_LOG, Run
-from speechsquad.service.pipeline import SERVICE_SETTINGS, engine_loaders
-from speechsquad.service.process import running_service
+from speechsquad.results.folders import Run
+from speechsquad.service.engines import SERVICE_SETTINGS, check_engines
+from speechsquad.service.process import service_processes
 from speechsquad.tasks.inputs import QuestionSet, audio_label, load_questions, read_recording
 from speechsquad.tasks.target import target_server
 
@@ -52,13 +52,18 @@ class Tape:
         return [self._clips[question.id] for question in questions]
 
 
+@dataclass(frozen=True)
 class Bench:
-    def __init__(self, config: Config, chosen: QuestionSet, server: Server, pid: int | None, tape: Tape) -> None:
-        self._config, self._chosen, self._server, self._pid, self._tape = config, chosen, server, pid, tape
+    config: Config
+    chosen: QuestionSet
+    server: Server
+    pids: list[int]  # of the service
+    labels: Figures
+    tape: Tape
 
     def measure(self, run: Run, streams: int, questions: int | None = None, all_cores: bool = False) -> Figures:
         """One load, with its files in the run's folder. `questions` counts where the config gives no length."""
-        config, load = self._config, self._config.load
+        config, load = self.config, self.config.load
         arrivals: Closed | Poisson = Closed(streams)
         if load.rate:
             arrivals = Poisson(load.rate, config.seed, load.max_in_flight or MAX_STREAMS)
@@ -66,16 +71,16 @@ class Bench:
         count = config.questions or questions or max(MIN_QUESTIONS, QUESTIONS_PER_STREAM * streams)
         if load.duration_s:
             count = max(MIN_QUESTIONS, math.ceil(streams * (1 + load.duration_s / SHORT_QUESTION_S)))
-        measured = self._chosen.questions[:count]
+        measured = self.chosen.questions[:count]
         # From the far end of the order, so that a server has not already heard a measured question in the warm-up.
-        fillers = (self._chosen.questions[count:] or measured)[-min(max(MIN_FILLERS, streams), MAX_FILLERS) :]
-        recordings = self._chosen.recordings(measured + fillers)
+        fillers = (self.chosen.questions[count:] or measured)[-min(max(MIN_FILLERS, streams), MAX_FILLERS) :]
+        recordings = self.chosen.recordings(measured + fillers)
         plan = Plan(
-            self._server,
+            self.server,
             arrivals,
             config.chunk_size,
-            measured=self._tape.clips(measured, recordings),
-            fillers=self._tape.clips(fillers, recordings),
+            measured=self.tape.clips(measured, recordings),
+            fillers=self.tape.clips(fillers, recordings),
             questions=None if load.duration_s else count,
             duration_s=load.duration_s,
             channels=config.generator.channels,
@@ -83,7 +88,7 @@ class Bench:
         workers = config.generator.workers or (workers_needed(plan, spare_cores=0) if all_cores else None)
         lost_after_s = config.generator.lost_after_s
         with tqdm(total=plan.questions, desc="Warming up, then asking", leave=False, mininterval=1) as progress:
-            faults = generate(plan, self._tape.file, run.folder, workers, lost_after_s, self._pid, progress.update)
+            faults = generate(plan, self.tape.file, run.folder, workers, lost_after_s, self.pids, progress.update)
 
         records = list(read_records(run.folder / RECORDS, Record))
         figures = benchmark_figures(records, None if load.rate else streams, faults)
@@ -91,10 +96,9 @@ class Bench:
             raise (Problem if faults else Hopeless)(f"No question was answered: {figures['invalid_reasons']}")
         outcomes = measured_in_order(records)
         write_predictions(run.folder, outcomes, measured)
-        labels: Figures = {"data": self._chosen.label, "audio": audio_label([recordings[r.id] for r in outcomes])}
-        return (
-            labels | ({"rate": load.rate} if load.rate else {"streams": streams}) | figures | usage_figures(run.usage())
-        )
+        labels: Figures = {"data": self.chosen.label, "audio": audio_label([recordings[r.id] for r in outcomes])}
+        labels |= self.labels | ({"rate": load.rate} if load.rate else {"streams": streams})
+        return labels | figures | usage_figures(run.usage())
 
 
 @contextmanager
@@ -106,22 +110,21 @@ def open_bench(config: Config, run: Run, own: tuple[str, int] | None = None) -> 
         raise Problem("load=poisson and load.rate go together")
     if mpi.ranks() > 1 and not config.target:
         raise Problem("Under MPI, give target=HOST:PORT: a service started here would listen on loopback alone")
-    server, pid = target_server(config), None
+    server = target_server(config)
     if not (config.target or own):
-        engine_loaders(config)
+        check_engines(config)
     chosen = load_questions(config)
     served = ("target", "connection", "answer_format") if config.target else () if own else SERVICE_SETTINGS
     run.depends_on(*chosen.settings(), *LOAD_SETTINGS, *["streams"] * (not config.load.rate), *served)
     with ExitStack() as stack:
         if own:
-            address, pid = own
-            write_environment(run.folder, {})
+            address, pids, labels = own[0], [own[1]], write_environment(run.folder, {})
         elif config.target:
-            address = config.target
-            write_environment(run.folder, {}, server=f"{address}, whose specification is not known")
+            address, pids = config.target, []
+            labels = write_environment(run.folder, {}, server=f"{address}, whose specification is not known")
         else:
-            service = stack.enter_context(running_service(config, run.folder / SERVICE_LOG))
-            address, pid = service.address, service.pid
-            write_environment(run.folder, service.models)
+            service = stack.enter_context(service_processes(run.folder))
+            address, pids = service.serve(config), service.pids
+            labels = write_environment(run.folder, service.stages, service.libraries)
         tape = Tape(stack.enter_context(tempfile.TemporaryFile()))
-        yield Bench(config, chosen, replace(server, address=address), pid, tape)
+        yield Bench(config, chosen, replace(server, address=address), pids, labels, tape)

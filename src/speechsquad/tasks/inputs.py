@@ -4,9 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio, joined, read_audio
 from speechsquad.config import Config, Data
 from speechsquad.data import squad
 from speechsquad.data.manifest import Recording, read_manifest
@@ -35,7 +33,7 @@ class QuestionSet:
 
     def recordings(self, questions: Sequence[Question]) -> dict[str, Recording]:
         if self.manifest is None:
-            return voiced(questions, self.voices, _speaker, usable_cores())
+            return voiced(questions, self.voices, speaker, usable_cores())
         return {question.id: self.manifest[question.id] for question in questions}
 
 
@@ -77,8 +75,8 @@ def _essence(question: Question) -> tuple[str, str, list[str]]:
     return question.id, text, sorted({answer.strip() for answer in question.answers})
 
 
-def _speaker(voice: str) -> Speaker:
+def speaker(voice: str) -> Speaker:
     from speechsquad.components.tts.piper import Piper
 
     piper = Piper(voice, stream=False)
-    return lambda text: Audio(np.concatenate([np.empty(0, np.float32), *piper.speak(text)]), piper.rate_hz)
+    return lambda text: Audio(joined(piper.speak(text)), piper.rate_hz)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from speechsquad.audio import Samples
+from speechsquad.components.asr.segments import is_steady
 from speechsquad.components.work import Work
 
 
@@ -15,13 +16,11 @@ class Listener(Protocol):
         """The transcript. `samples` is all the audio that `feed` has not been given, and may be empty."""
 
 
-@runtime_checkable
 class StreamingListener(Listener, Protocol):
     def feed(self, samples: Samples) -> Work[None]:
         """Take the next audio. Calls to `feed` and `finish` come in order and never overlap."""
 
 
-@runtime_checkable
 class GuessingListener(Listener, Protocol):
     def guess(self, samples: Samples) -> Work[str]:
         """The transcript if the question ended here, given all its audio so far.
@@ -33,15 +32,16 @@ class GuessingListener(Listener, Protocol):
 class Recognizer(Protocol):
     rate_hz: int
 
-    def listen(self, passage: str) -> Listener:
+    def listen(self, passage: str) -> Listener | StreamingListener | GuessingListener:
         """Begin a question. Return at once: slow work belongs in the listener."""
 
 
 @dataclass(frozen=True)
 class WholeQuestion:
-    """The listener of an engine that does nothing until the question ends."""
+    """The listener of an engine that does nothing until the question ends, and is never given silence."""
 
     transcribe: Callable[[Samples], Work[str]]
+    rate_hz: int
 
     def finish(self, samples: Samples) -> Work[str]:
-        return self.transcribe(samples)
+        return "" if is_steady(samples, self.rate_hz) else self.transcribe(samples)

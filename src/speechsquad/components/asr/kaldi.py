@@ -15,9 +15,9 @@ RATE_HZ = 16_000  # Vosk converts it to the model's own
 
 
 class Kaldi:
-    rate_hz = RATE_HZ
+    rate_hz, device = RATE_HZ, "cpu"
 
-    def __init__(self, name: str, url: str, sha256: str, model: str | None = None) -> None:
+    def __init__(self, name: str, url: str, sha256: str | None, model: str | None = None) -> None:
         self._vosk = extra("vosk", "kaldi")
         folder = Path(model).expanduser() if model else _downloaded(name, url, sha256)
         if not any((folder / place).is_file() for place in ("am/final.mdl", "final.mdl")):
@@ -51,7 +51,7 @@ class _Listener:
         return " ".join(filter(None, texts))
 
 
-def _downloaded(name: str, url: str, sha256: str) -> Path:
+def _downloaded(name: str, url: str, sha256: str | None) -> Path:
     folder = cache_folder() / "models" / name
 
     def unpack(scratch: Path) -> None:

@@ -1,6 +1,6 @@
 """Speech synthesizers."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Protocol
 
 from speechsquad.audio import Samples
@@ -9,5 +9,5 @@ from speechsquad.audio import Samples
 class Synthesizer(Protocol):
     rate_hz: int
 
-    def speak(self, text: str) -> Iterator[Samples]:
+    def speak(self, text: str) -> Iterator[Samples] | AsyncIterator[Samples]:
         """Yield the audio in pieces, each as soon as it is made. Text that cannot be pronounced yields none."""

@@ -1,9 +1,7 @@
 """Whisper as faster-whisper runs it: CTranslate2, greedy, on the full 30 s window."""
 
-from typing import Literal
-
 from speechsquad.audio import Samples
-from speechsquad.components import models
+from speechsquad.components import Precision, models
 from speechsquad.components.asr import WholeQuestion
 from speechsquad.errors import extra
 
@@ -12,17 +10,18 @@ class FasterWhisper:
     rate_hz = 16_000
 
     def __init__(
-        self, model: str, precision: Literal["int8", "float32"] = "int8", threads: int = 1, workers: int = 1
+        self, model: str, device: str = "cpu", precision: Precision = "int8", threads: int = 1, workers: int = 1
     ) -> None:
-        library = extra("faster_whisper", "faster-whisper")
+        library, (kind, _, index) = extra("faster_whisper", "faster-whisper"), device.partition(":")
         converted = models.converted(model, f"{__name__}.convert", precision)
         self.version = converted.version
         self._model = library.WhisperModel(
-            str(converted.folder), device="cpu", compute_type=precision, cpu_threads=threads, num_workers=workers
+            str(converted.folder), kind, int(index or 0), precision, cpu_threads=threads, num_workers=workers
         )
+        self.device, self.precision = device, self._model.model.compute_type
 
     def listen(self, passage: str) -> WholeQuestion:
-        return WholeQuestion(self._transcribe)
+        return WholeQuestion(self._transcribe, self.rate_hz)
 
     def _transcribe(self, samples: Samples) -> str:
         segments, _ = self._model.transcribe(

@@ -1,19 +1,17 @@
-"""Whisper on ONNX Runtime in int8, shaped for short questions about a known passage."""
+"""Whisper, shaped for short questions about a known passage: int8 on the CPU, or batched floats on any device."""
 
 from functools import cached_property
 
-import numpy as np
 from tokenizers import Tokenizer
 
 from speechsquad.audio import Samples
-from speechsquad.components import models
-from speechsquad.components.asr.whisper.decoding import Decoded, Decoder
+from speechsquad.components import Precision, models
+from speechsquad.components.asr.segments import is_steady, segments
+from speechsquad.components.asr.whisper.decoding import Decoded, Decoder, Network
 from speechsquad.components.asr.whisper.hints import Hints
-from speechsquad.components.asr.whisper.network import Network
-from speechsquad.components.asr.whisper.segments import RATE_HZ, segments
-from speechsquad.components.work import Steps
+from speechsquad.components.asr.whisper.window import RATE_HZ, window
+from speechsquad.components.work import Steps, steps
 
-STEADY_DB = 2.5
 MAX_SHORT_WINDOW_S = 15  # beyond it a short window saves little, and may end the transcript at a sentence's end
 
 
@@ -26,15 +24,27 @@ class Whisper:
         use_passage: bool = True,
         short_window: bool = True,
         check_drafts: bool = True,
+        device: str = "cpu",
+        precision: Precision | None = None,
         threads: int = 1,
     ) -> None:
-        converted = models.converted(model, f"{__name__}.convert")
-        self.version = converted.version
+        self.device, self.precision = device, models.precision_on(device, precision)
+        if self.precision == "int8":
+            from speechsquad.components.asr.whisper.network import OnnxNetwork
+
+            source = models.converted(model, f"{__name__}.convert")
+            self.network: Network = OnnxNetwork(source.folder, threads)
+        else:
+            from speechsquad.components.asr.whisper.batched import BatchedNetwork
+            from speechsquad.components.torching import device_name
+
+            self.device, source = device_name(device), models.fetch(model)
+            self.network = BatchedNetwork(source.folder, device, self.precision, threads)
+        self.version = source.version
         self.use_passage, self.short_window, self.check_drafts = use_passage, short_window, check_drafts
-        self.tokenizer = Tokenizer.from_file(str(converted.folder / "tokenizer.json"))
+        self.tokenizer = Tokenizer.from_file(str(source.folder / "tokenizer.json"))
         self.tokenizer.encode_special_tokens = True  # an "<|endoftext|>" in the passage is text
-        self.network = Network(converted.folder, threads)
-        self.decoder = Decoder(self.network, self.tokenizer, converted.folder)
+        self.decoder = Decoder(self.network, self.tokenizer, source.folder)
 
     def listen(self, passage: str) -> "_Listener":
         return _Listener(self, passage)
@@ -51,7 +61,7 @@ class _Listener:
 
     def finish(self, samples: Samples) -> Steps[str]:
         tokens = []
-        for segment in segments(samples):
+        for segment in segments(samples, RATE_HZ):
             decoded = yield from self._decode(segment, self._hints, self._whisper.short_window)
             if decoded.derailed and (self._hints or self._whisper.short_window):
                 yield None
@@ -65,18 +75,10 @@ class _Listener:
         return Hints(self._whisper.tokenizer, self._passage) if helps else None
 
     def _decode(self, samples: Samples, hints: Hints | None, short_window: bool) -> Steps[Decoded]:
-        if _is_steady(samples):
+        if is_steady(samples, RATE_HZ):
             return Decoded([])
-        audio = self._whisper.network.encode(samples, short_window and len(samples) <= MAX_SHORT_WINDOW_S * RATE_HZ)
+        frames = window(samples, short_window and len(samples) <= MAX_SHORT_WINDOW_S * RATE_HZ)
+        audio = yield from steps(self._whisper.network.encode(frames))
         yield None
         drafts = [self._draft, hints.tokens if hints else []] if self._whisper.check_drafts else []
         return (yield from self._whisper.decoder.decode(audio, len(samples) / RATE_HZ, hints, drafts))
-
-
-def _is_steady(samples: Samples) -> bool:
-    """Silence, hiss and hum keep their level in the band of the voice. Whisper would find words in them."""
-    size = RATE_HZ // 10
-    frames = samples[: len(samples) // size * size].reshape(-1, size)
-    band = np.fft.rfft(frames * np.hanning(size))[:, 20:200]  # 200 to 2,000 Hz
-    levels_db = 10 * np.log10((np.abs(band) ** 2).sum(axis=1) + 1e-6)
-    return not len(frames) or levels_db.max() - np.median(levels_db) < STEADY_DB

@@ -4,13 +4,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from speechsquad.components.asr.whisper.hints import Hints
-from speechsquad.components.asr.whisper.network import Encoded, Floats, Network
-from speechsquad.components.work import Steps
+from speechsquad.components.asr.whisper.window import Floats, Window
+from speechsquad.components.work import Steps, Work, steps
 
 MAX_TOKENS, TOKENS_PER_S, SPARE_TOKENS = 224, 9, 12
 LOOKAHEAD = 3  # tokens taken from a draft or the passage after a mismatch
@@ -21,6 +22,16 @@ FEW_TOKENS_PER_S, CLEAR_END_LEAD = 2, 3
 NO_SPEECH_PROBABILITY, UNSURE_LOG_PROBABILITY = 0.6, -1.0
 # Told to expect a question, Whisper may make one up from a word or two. A token that it heard averages -0.2.
 INVENTED_LOG_PROBABILITY = -1.2
+
+
+class Network(Protocol):
+    def encode(self, window: Window) -> Work[Any]: ...
+
+    def cache(self, places: int) -> Any:
+        """For that many tokens. Lowering its `length` forgets some."""
+
+    def decode(self, audio: Any, cache: Any, tokens: list[int], scored: list[int]) -> Work[Floats]:
+        """Append `tokens` to the cache, and return the logits that follow those at the indices `scored`."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +52,7 @@ class Decoder:
         self._never = np.array([t for t in generation.get("suppress_tokens") or [] if t < self._end], int)
         self._never_first = generation["begin_suppress_tokens"]
 
-    def decode(
-        self, audio: Encoded, seconds: float, hints: Hints | None, drafts: Sequence[list[int]]
-    ) -> Steps[Decoded]:
+    def decode(self, audio: Any, seconds: float, hints: Hints | None, drafts: Sequence[list[int]]) -> Steps[Decoded]:
         """A drafted token is kept only if it is the one that would have been chosen anyway.
 
         The first of `drafts` is tried from its start; any may supply what follows the last token chosen.
@@ -54,7 +63,7 @@ class Decoder:
         tokens: list[int] = []
         trial = drafts[0][: limit - 1] if drafts else []
         scored = [len(known) - len(self._start), *range(len(known) - 1, len(known) + len(trial))]
-        opening, *rows = self._network.decode(audio, cache, known + trial, scored)
+        opening, *rows = yield from steps(self._network.decode(audio, cache, known + trial, scored))
         doubtful = _log_probability(opening, self._no_speech) > np.log(NO_SPEECH_PROBABILITY)
         log_probabilities = []
         while True:
@@ -76,7 +85,8 @@ class Decoder:
             yield None
             cache.length = len(known) + len(tokens) - 1
             trial = continuation(tokens, drafts)[: limit - len(tokens)]
-            rows = list(self._network.decode(audio, cache, [tokens[-1], *trial], list(range(len(trial) + 1))))
+            fed = [tokens[-1], *trial]
+            rows = list((yield from steps(self._network.decode(audio, cache, fed, list(range(len(fed)))))))
 
     def _allowed(self, logits: Floats, tokens: list[int], hints: Hints | None) -> Floats:
         """The logits of the text tokens and, last, of the end."""

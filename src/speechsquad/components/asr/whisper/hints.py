@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 from tokenizers import Tokenizer
 
-from speechsquad.components.asr.whisper.network import Floats
+from speechsquad.components.asr.whisper.window import Floats
 
 # The passage's rarest words help as much as its whole text does, at a third of the cost, and the decoder is not
 # tempted to read on from them.

@@ -20,6 +20,8 @@ MAX_PHONEMES = 400  # the front's attention is quadratic in a sentence's length
 
 
 class Piper:
+    device, precision = "cpu", "float32"
+
     def __init__(self, voice: str, stream: bool = True, trim: bool = False, threads: int = 1) -> None:
         model = _model(voice)
         self.version = f"{voice} from {model.version}"

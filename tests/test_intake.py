@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from speechsquad.audio import Audio, from_pcm16
 from speechsquad.errors import Problem
-from speechsquad.service.intake import Intake
+from speechsquad.intake import Intake
 
 AUDIO = Audio(np.random.default_rng(0).uniform(-0.5, 0.5, 400).astype("f4"), 16000)
 WAV = AUDIO.wav()
@@ -29,5 +29,5 @@ def test_a_broken_header_is_refused_or_yields_no_more_than_was_sent(tail):
 
 
 def test_a_header_that_contradicts_the_config_is_refused():
-    with pytest.raises(Problem, match=r"says 16-bit, 16000 Hz.*means 16-bit PCM, 8000 Hz"):
+    with pytest.raises(Problem, match=r"says 16-bit, 16000 Hz.*should say 16-bit PCM, 8000 Hz"):
         Intake(8000, 1, 16000).push(WAV)

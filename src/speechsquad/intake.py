@@ -1,13 +1,14 @@
-"""From the bytes that a client sends to the samples that a recognizer hears."""
+"""From a stream of audio bytes, as a client or a server sends them, to samples."""
 
 import struct
 
 import numpy as np
 import soxr
 
-from speechsquad.audio import MAX_QUESTION_S, Samples, from_pcm16
-from speechsquad.errors import Problem
+from speechsquad.audio import MAX_QUESTION_S, MAX_RATE_HZ, MIN_RATE_HZ, Samples, from_pcm16
+from speechsquad.errors import BadInput
 
+MAX_CHANNELS = 8
 MAX_HEADER_BYTES = 1 << 20
 _PCM, _EXTENSIBLE = 1, 0xFFFE
 
@@ -26,32 +27,50 @@ class Resampler:
 
 
 class Intake:
-    """16-bit PCM, cut anywhere and perhaps after a WAV header, to mono at the recognizer's rate."""
+    """16-bit PCM, cut anywhere and perhaps after a WAV header, to mono at `to_hz`. The header fills in a None."""
 
-    def __init__(self, rate_hz: int, channels: int, to_hz: int) -> None:
-        self._rate_hz, self._channels = rate_hz, channels
-        self._resampler = Resampler(rate_hz, to_hz)
+    def __init__(self, rate_hz: int | None, channels: int | None, to_hz: int) -> None:
+        self._rate_hz, self._channels, self._to_hz = rate_hz or 0, channels or 0, to_hz
+        self._resampler: Resampler | None = None  # once the header is past
         self._held = b""
-        self._past_header = False
         self._frames = 0
+
+    @property
+    def seconds(self) -> float:
+        return self._frames and self._frames / self._rate_hz
 
     def push(self, data: bytes) -> Samples:
         self._held += data
-        if not self._past_header:
+        if not self._resampler:
             if (length := self._header_length()) is None:
                 return np.empty(0, np.float32)
-            self._held, self._past_header = self._held[length:], True
+            self._held, self._resampler = self._held[length:], self._begin()
         frames = len(self._held) // (2 * self._channels)
         self._frames += frames
         if self._frames > MAX_QUESTION_S * self._rate_hz:
-            raise Problem(f"the question is longer than the limit of {MAX_QUESTION_S} s")
+            raise BadInput(f"the audio is longer than the limit of {MAX_QUESTION_S} s")
         whole, self._held = self._held[: frames * 2 * self._channels], self._held[frames * 2 * self._channels :]
         return self._resampler.push(from_pcm16(whole, self._channels))
 
     def close(self) -> Samples:
-        if not self._frames:
-            raise Problem("the stream ended with no audio")
+        if not self._frames or not self._resampler:
+            raise BadInput("the stream ended with no audio")
         return self._resampler.flush()
+
+    def whole(self, data: bytes) -> list[Samples]:
+        """A file that may hold no samples."""
+        samples = self.push(data)
+        return [samples, self.close()] if self._frames else []
+
+    def _begin(self) -> Resampler:
+        self._channels = self._channels or 1
+        if not self._rate_hz:
+            raise BadInput("the audio has no WAV header, and its sample_rate_hertz is 0")
+        if not MIN_RATE_HZ <= self._rate_hz <= MAX_RATE_HZ:
+            raise BadInput(f"the audio's sample_rate_hertz is {self._rate_hz}, outside {MIN_RATE_HZ} to {MAX_RATE_HZ}")
+        if not 1 <= self._channels <= MAX_CHANNELS:
+            raise BadInput(f"the audio_channel_count is {self._channels}, outside 1 to {MAX_CHANNELS}")
+        return Resampler(self._rate_hz, self._to_hz)
 
     def _header_length(self) -> int | None:
         """0 where there is no header, and None until that is known."""
@@ -67,12 +86,13 @@ class Intake:
                 self._check_format(*struct.unpack_from("<HHI6xH", held, offset + 8))
             offset += 8 + size + size % 2
             if offset > MAX_HEADER_BYTES:
-                raise Problem("the WAV header has no data chunk in its first megabyte")
+                raise BadInput("the WAV header has no data chunk in its first megabyte")
         return None
 
     def _check_format(self, encoding: int, channels: int, rate_hz: int, bits: int) -> None:
+        self._rate_hz, self._channels = self._rate_hz or rate_hz, self._channels or channels
         if encoding not in (_PCM, _EXTENSIBLE) or (channels, rate_hz, bits) != (self._channels, self._rate_hz, 16):
-            raise Problem(
-                f"the WAV header says {bits}-bit, {rate_hz} Hz, {channels} channel(s), but the config means "
+            raise BadInput(
+                f"the WAV header says {bits}-bit, {rate_hz} Hz, {channels} channel(s), but should say "
                 f"16-bit PCM, {self._rate_hz} Hz, {self._channels} channel(s)"
             )

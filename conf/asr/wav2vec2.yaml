@@ -1,0 +1,2 @@
+defaults: [transformers, _self_]
+model: facebook/wav2vec2-base-960h

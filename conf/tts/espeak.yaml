@@ -1,0 +1,3 @@
+_target_: speechsquad.components.tts.espeak.Espeak
+voice: en-us
+words_per_minute: 175

@@ -1,0 +1,49 @@
+"""Holds the chosen engines to the contract, each where its placement puts it."""
+
+import asyncio
+from contextlib import closing
+from functools import cache
+from typing import Any
+
+from speechsquad.audio import Audio
+from speechsquad.components.work import Work, complete
+from speechsquad.config import STAGES, Config, Stage
+from speechsquad.errors import Problem
+from speechsquad.results.folders import Run
+from speechsquad.service.contract import Trial, faults
+from speechsquad.service.engines import engine_loader, workers
+from speechsquad.service.process import service_processes
+from speechsquad.service.scheduler import Scheduler
+from speechsquad.tasks.inputs import speaker
+
+VOICE, EAR = "en_US-john-medium", "openai/whisper-base"
+
+
+def check(config: Config, run: Run, component: Stage | None, trained: bool) -> None:
+    stages, failed = (component,) if component else STAGES, 0
+    with service_processes(run.folder) as processes:
+        placed = processes.set_apart(config, stages)
+        for stage in stages:
+            found = faults_of(stage, engine_loader(placed, stage)(), trained, workers(config))
+            for name, fault in found.items():
+                print(f"{stage} {name}: {f'FAILED: {fault}' if fault else 'ok'}", flush=True)
+            failed += sum(map(bool, found.values()))
+    if failed:
+        raise Problem(f"{failed} check(s) failed")
+
+
+def faults_of(stage: Stage, engine: Any, trained: bool, workers: int) -> dict[str, str | None]:
+    with closing(Scheduler(workers, batch_size=8)) as scheduler:
+        return asyncio.run(faults(stage, Trial(engine, scheduler, _say, _hear), trained))
+
+
+@cache
+def _say(text: str) -> Audio:
+    return speaker(VOICE)(text)
+
+
+def _hear(audio: Audio) -> str:
+    from speechsquad.components.asr.whisper import Whisper
+
+    work: Work[str] = Whisper(EAR).listen("").finish(audio.at(Whisper.rate_hz).samples)
+    return complete(work)
