@@ -22,7 +22,7 @@ def measure(*words: str) -> dict[str, Any]:
     if result.returncode:
         sys.exit(result.stderr[-2000:])
     summary = folder / "summary.json"
-    return json.loads(summary.read_text()) if summary.exists() else {}
+    return (json.loads(summary.read_text()) if summary.exists() else {}) | {"folder": folder}
 
 
 @contextmanager

@@ -35,24 +35,22 @@ if __name__ == "__main__":
     torch.manual_seed(0)
     clips = dict(np.load("clips.npz"))
     Path("stats.json").write_text(json.dumps({"mean": [15] * 80, "invstddev": [0.2] * 80}))
-    options = {"model_type": "word", "vocab_size": SYMBOLS - 1, "hard_vocab_limit": False}
+    options = {"model_type": "word", "vocab_size": SYMBOLS - 1, "hard_vocab_limit": False, "minloglevel": 2}
     sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(clips), model_prefix="words", **options)
     words, features = sentencepiece.SentencePieceProcessor("words.model"), BUNDLE.get_feature_extractor()
     model = network()
     optimizer = torch.optim.Adam(model.parameters(), 2e-3)
-    for _ in range(500):
-        for text, samples in [*clips.items(), ("", np.zeros(8000, np.float32))]:
-            padded = np.pad(samples, (int(torch.randint(4000, ())), 3000))
-            frames, length = features(
-                torch.from_numpy(padded) + 1e-4 * torch.randn(len(padded)) * torch.rand(()).round()
-            )
-            ids = torch.tensor([[SYMBOLS - 1, *words.encode(text)]], dtype=torch.int32)
-            count = torch.tensor([ids.shape[1]], dtype=torch.int32)
-            logits, steps, *_ = model(frames[None], length, ids, count)
-            if text:
-                torchaudio.functional.rnnt_loss(logits, ids[:, 1:].contiguous(), steps.int(), count - 1).backward()
-            else:
-                (-logits.log_softmax(-1)[..., -1].sum()).backward()
+    for _ in range(600):
+        for text, samples in clips.items():
+            lead = int(torch.randint(4000, ()))
+            padded = torch.from_numpy(np.pad(samples, (lead, 8000)))
+            frames, length = features(padded + 1e-4 * torch.randn(len(padded)) * torch.rand(()).round())
+            ids = torch.tensor([SYMBOLS - 1, *words.encode(text), SYMBOLS - 1])
+            logits = model(frames[None], length, ids[None, :-1], torch.tensor([len(ids) - 1]))[0][0]
+            # The words are due at even steps, the last where the clip ends. Before a word is due, the blank is right.
+            due = lead + len(samples) * torch.tensor([*np.linspace(0.5, 1, len(ids) - 2), np.inf])
+            right = torch.where(640 * torch.arange(len(logits))[:, None] >= due, ids[1:], SYMBOLS - 1)
+            torch.nn.functional.cross_entropy(logits.flatten(0, 1), right.flatten()).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 5)
         optimizer.step()
         optimizer.zero_grad()

@@ -87,5 +87,5 @@ def test_the_openai_clients_against_transformers_serve(tmp_path):
             assert broken_promises("asr", *asr, trained=False) == broken_promises("qa", *qa, trained=False) == {}
             figures = summary(tmp_path, *asr, *qa, f"data.path={squad_file(tmp_path)}", "streams=1", "questions=5")
         finally:
-            server.kill()
+            server.terminate()
     assert figures["answered"] == 5 and figures["wer"] < 20 and figures["has_answer_f1"] > 10

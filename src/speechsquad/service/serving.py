@@ -66,6 +66,7 @@ def method(handler: Handler, request: Any, settings: Service, streams: bool) -> 
         # Outside the handlers, whose tracebacks hold the question. A client that has stopped reading takes no status.
         with suppress(grpc.aio.InternalError):
             await context.abort(*status)
+        return None
 
     kind = grpc.stream_stream_rpc_method_handler if streams else grpc.unary_unary_rpc_method_handler
     return kind(guarded, request.FromString, lambda response: response.SerializeToString())
