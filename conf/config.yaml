@@ -1,6 +1,8 @@
 defaults:
   - _self_
   - help
+  - codec: none  # these two before the tasks, some of which choose their own
+  - corpus: null
   - task: benchmark
   - placement: single  # before the engines, some of which name their interpreter
   - asr: whisper
@@ -8,7 +10,6 @@ defaults:
   - tts: piper
   - data: sample
   - load: closed
-  - corpus: null
   - ablate: null
   - sweep: null
   - override hydra/job_logging: none

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import settings
 
-import speechsquad  # noqa: F401  (turns telemetry off before any library loads)
+from speechsquad.files import cache_folder  # the import also turns telemetry off before any library loads
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -30,3 +30,14 @@ def credentials(tmp_path):
     (tmp_path / "cert.pem").write_bytes(pem)
     (tmp_path / "key.pem").write_bytes(secret)
     return grpc.ssl_server_credentials([(secret, pem)], pem, require_client_auth=True)
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """An empty cache, but for the converted models and the voiced questions."""
+    (tmp_path / "cache").mkdir()
+    for name in ("converted", "questions", "machines", "mlflow"):
+        (cache_folder() / name).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "cache" / name).symlink_to(cache_folder() / name)
+    monkeypatch.setenv("SPEECHSQUAD_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"

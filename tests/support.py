@@ -104,6 +104,18 @@ def composed(*words):
         return validated(Config, OmegaConf.to_container(compose("config", [*map(str, words)]), resolve=True))
 
 
+def performed(folder, *words):
+    """The task in this process, with no MLflow. The result is its run."""
+    from speechsquad.config import bound
+    from speechsquad.results.folders import Run
+
+    config, run = composed(*words), Run(folder=folder, name=" ".join(map(str, words)), experiment="test", params={})
+    run.begin()
+    with run.recording():
+        run.write_summary(bound("task", config.task, config=config, run=run)())
+    return run
+
+
 def engine(stage, *words):
     from speechsquad.service.engines import engine_loader
 

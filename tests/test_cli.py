@@ -21,7 +21,6 @@ CHOICES = [f"{path.parent.name}={path.stem}" for path in sorted((ROOT / "conf").
 def test_every_shipped_config_composes_and_passes_its_checks(choice):
     needs = {
         "task=score": "task.predictions=p",
-        "corpus=librispeech": "corpus.path=p",
         "load=poisson": "load.rate=1",
         "tts=openai": "tts.url=http://a tts.model=m tts.voice=v",
     }

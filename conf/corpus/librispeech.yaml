@@ -1,3 +1,11 @@
-# Human speech for task=accuracy.
+defaults: [folder, _self_]
 name: librispeech
-path: ???  # a split, such as LibriSpeech/test-other
+hub: sanchit-gandhi/librispeech-data
+transcripts: true
+hub_split: test.clean
+hub_splits:
+  train-clean-100: train.clean.100
+  dev-clean: validation.clean
+  dev-other: validation.other
+  test-clean: test.clean
+  test-other: test.other

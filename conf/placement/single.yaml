@@ -11,3 +11,5 @@ asr: &stage
   python: null  # the interpreter of another environment
 qa: *stage
 tts: *stage
+codec:
+  device: cpu  # also of the speaker model and the CTC probe

@@ -6,3 +6,5 @@ import os
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+# PyTorch's idle threads would spin for milliseconds, and on busy cores slow everything tenfold.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")

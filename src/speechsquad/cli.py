@@ -75,7 +75,7 @@ def _point(composed: DictConfig) -> None:
     job = HydraConfig.get()
     sweep = Sweep.open(Path(job.sweep.dir).absolute()) if job.mode == RunMode.MULTIRUN else None
     words = list(job.overrides.task)
-    named = [word for word in words if sweep and overrides.key_of(word) in (*sweep.axes, *STAGES)]
+    named = [word for word in words if sweep and overrides.key_of(word) in (*sweep.axes, *STAGES, "codec")]
     run = Run(
         folder=Path(job.runtime.output_dir),
         name=overrides.name_of(named or words) or "defaults",

@@ -43,9 +43,21 @@ def _cores(value: object) -> object:
     return [value] if isinstance(value, int) else value
 
 
+def _captures(pattern: re.Pattern[str]) -> re.Pattern[str]:
+    if not pattern.groups:
+        raise ValueError("should have a part in parentheses")
+    return pattern
+
+
+def listed(value: object) -> object:
+    """One value stands for a list of it."""
+    return value if isinstance(value, list) else [value]
+
+
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Count = Annotated[Whole, Field(ge=1)]
-Seconds = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, allow_inf_nan=False)]
+Positive = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, allow_inf_nan=False)]
+Seconds = Positive
 Rate = Annotated[Whole, Field(ge=8_000, le=192_000)]
 Address = Annotated[str, AfterValidator(_address)]
 UserPath = Annotated[
@@ -68,12 +80,45 @@ class Data(Settings):
 
 
 class Corpus(Settings):
-    name: Literal["librispeech"]
-    path: UserPath
+    name: str
+    domain: Literal["speech", "music", "sound", "general"]
+    path: UserPath | None
+    split: str | None
+    clips: Count | None
+    table: str | None
+    transcripts: bool
+    file: str | None
+    label: str | None
+    fold: str | None
+    group: str | None
+    text: str | None
+    from_name: dict[Literal["label", "group", "fold"], Annotated[re.Pattern[str], AfterValidator(_captures)]]
+    hub: str | None
+    hub_split: str
+    hub_splits: dict[str, str]
 
 
-class Place(Settings):
+class LinearRecipe(Settings):
+    epochs: Count
+    batch_size: Count
+    learning_rate: Positive
+    standardize: bool
+
+
+class CtcRecipe(Settings):
+    units: Annotated[Count, Field(le=8192)]
+    layers: Annotated[Count, Field(le=16)]
+    batch_size: Count
+    learning_rate: Positive
+    max_epochs: Count
+    patience: Count
+
+
+class Compute(Settings):
     device: Annotated[str, AfterValidator(_device)] = "cpu"
+
+
+class Place(Compute):
     precision: str | None = None
     threads: Count | None = None
     process: bool = False
@@ -88,6 +133,7 @@ class Placement(Settings):
     asr: Place
     qa: Place
     tts: Place
+    codec: Compute
 
     def of(self, stage: Stage) -> Place:
         return getattr(self, stage)
@@ -127,6 +173,7 @@ class Config(Settings):
     asr: Target
     qa: Target
     tts: Target
+    codec: Target
     placement: Placement
     service: Service
     load: Load

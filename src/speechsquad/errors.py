@@ -21,5 +21,8 @@ def extra(module: str, name: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        remedy = f"in speechsquad's source folder, run: pip install '.[{name}]'"
-        raise Problem(f"{error.name} is not installed; {remedy}") from error
+        raise missing(str(error.name), name) from error
+
+
+def missing(library: str, extra_name: str) -> Problem:
+    return Problem(f"{library} is not installed; in speechsquad's source folder, run: pip install '.[{extra_name}]'")

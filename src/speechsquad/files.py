@@ -48,6 +48,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:16]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("SPEECHSQUAD_CACHE") or platformdirs.user_cache_path("speechsquad")).absolute()
 

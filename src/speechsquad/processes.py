@@ -1,11 +1,13 @@
 """Child processes that never outlive the process that started them, even after `kill -9`."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from typing import Any, TextIO
@@ -57,6 +59,41 @@ def tethered(on_line: Callable[[str], object] = lambda _: None) -> tuple[str, Te
 
     threading.Thread(target=watch, daemon=True).start()
     return first, replies
+
+
+class Crashed(Exception):
+    pass
+
+
+class Helpers:
+    """A process for each thread that calls, for functions that hold Python's lock or may crash."""
+
+    def __init__(self) -> None:
+        self._by_thread: dict[int, ProcessPoolExecutor] = {}
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        if (thread := threading.get_ident()) not in self._by_thread:
+            self._by_thread[thread] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin_helping)
+        try:
+            return self._by_thread[thread].submit(function, *arguments).result()
+        except BrokenProcessPool as error:
+            self._by_thread.pop(thread).shutdown()
+            raise Crashed from error
+
+    def close(self) -> None:
+        for helper in self._by_thread.values():
+            helper.shutdown()
+
+
+def _begin_helping() -> None:
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 def libraries() -> dict[str, str]:

@@ -1,6 +1,7 @@
-"""What is kept of each question. Every figure is a function of these records alone."""
+"""What is kept of each question or clip. Every figure is a function of these records alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -8,7 +9,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter
 
 FORMAT = 1  # of a run folder and everything in it
-RECORDS, USAGE = "requests.jsonl", "usage.jsonl"
+RECORDS, USAGE, CLIPS, CURVES = "requests.jsonl", "usage.jsonl", "clips.jsonl", "curves.jsonl"
 
 
 @dataclass(kw_only=True, slots=True)
@@ -54,10 +55,60 @@ class Comparison(Outcome):
     typed_answer: str | None = None
 
 
+@dataclass(kw_only=True, slots=True)
+class ClipRecord:
+    """A clip of a corpus that went through a codec."""
+
+    id: str
+    content: str  # a digest of its file
+    group: str  # its speaker or the like; its own id where none is known
+    audio_s: float = 0.0
+    bits: int | None = None
+    took_s: dict[str, float] = field(default_factory=dict)  # to `encode` and to `decode`, unless the cache spared it
+    error: str | None = None
+    format: int = FORMAT
+
+
+@dataclass(kw_only=True, slots=True)
+class Reconstructed(ClipRecord):
+    scores: dict[str, float] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # why a metric has no score
+
+
+@dataclass(kw_only=True, slots=True)
+class Classified(ClipRecord):
+    label: str
+    fold: str
+    predicted: str | None
+
+
+@dataclass(kw_only=True, slots=True)
+class Transcribed(ClipRecord):
+    split: str
+    text: str
+    fits: bool  # whether it has as many frames as CTC needs for its text
+    transcript: str = ""  # in the test split
+
+
 R = TypeVar("R", bound=Outcome)
+K = TypeVar("K", bound=Outcome | ClipRecord)
 
 
-def read_records(path: Path, kind: type[R]) -> Iterator[R]:
+@contextmanager
+def record_writer(path: Path, kind: type[K]) -> Iterator[Callable[[K], K]]:
+    """A function that any thread may call. It writes a whole line at once, and gives the record back."""
+
+    def write(record: K) -> K:
+        file.write(adapter.dump_json(record) + b"\n")
+        file.flush()
+        return record
+
+    adapter = TypeAdapter(kind)
+    with path.open("wb") as file:
+        yield write
+
+
+def read_records(path: Path, kind: type[K]) -> Iterator[K]:
     """A last line that a crash cut short is left out."""
     adapter = TypeAdapter(kind)
     with path.open("rb") as lines:

@@ -33,10 +33,12 @@ def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | No
 def finish_sweep(sweep: Sweep, whole: bool) -> bool:
     """Whether every point finished and was logged."""
     from speechsquad.results.answers import shared_figures
+    from speechsquad.results.clips import clip_figures
 
     if not (runs := sweep.runs()):
         return False
-    sweep.shared = shared_figures(runs)
+    by_clips, sweep.domains = clip_figures(runs)
+    sweep.shared = shared_figures(runs) | by_clips
     sweep.save()
     show_sweep(sweep, runs)
     finished = all(run.status == "FINISHED" for run in runs)

@@ -11,11 +11,12 @@ from speechsquad.components.asr import WholeQuestion
 from speechsquad.components.work import complete
 from speechsquad.errors import Problem
 from speechsquad.service.contract import OF_FORM
+from speechsquad.service.pipeline import as_question
 from speechsquad.tasks.check import faults_of
 from tests.components import tone_transducer
 from tests.components.tone_transducer import tone
 from tests.components.web_servers import ours, web_server
-from tests.support import ROOT, broken_promises, engine, piper
+from tests.support import PASSAGE, ROOT, broken_promises, engine, piper
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,10 @@ def test_an_http_client(words):
     stage = words.partition("=")[0]
     with web_server() as server:
         assert broken_promises(stage, *words.split(), f"{stage}.url={server.url}") == {}
+
+
+def test_a_transcript_in_capitals_is_answered():
+    assert complete(ours("qa").read(as_question("WHO BUILT THE BRIDGE"), PASSAGE)).text == "Ada Whitlock"
 
 
 def test_kaldi_on_its_eight_words():

@@ -113,16 +113,16 @@ async def begin(infer, passage="p"):
 def test_a_right_guess_is_used_but_never_for_another_question(within):
     @within
     async def _(pipeline, engines, infer):
-        assert await turn_of(pipeline, engines, SECOND, SECOND[:100]) == (["la?", "LA?"], "LA?", 2)
-        assert engines.calls == ["la?", "LA?"]
+        assert await turn_of(pipeline, engines, SECOND, SECOND[:100]) == (["La?", "LA?"], "LA?", 2)
+        assert engines.calls == ["La?", "LA?"]
         await turn_of(pipeline, engines, SECOND, SECOND[:100])
-        assert engines.calls == ["la?", "LA?"] * 2
+        assert engines.calls == ["La?", "LA?"] * 2
 
 
 def test_a_wrong_guess_is_not_used(within):
     @within
     async def _(pipeline, engines, infer):
-        assert await turn_of(pipeline, engines, SECOND, SECOND) == (["la?", "LA?"], "LA LA?", 4)
+        assert await turn_of(pipeline, engines, SECOND, SECOND) == (["La?", "LA?"], "LA LA?", 4)
 
 
 def test_an_answer_of_punctuation_has_audio(within):
@@ -167,7 +167,7 @@ def test_a_service_that_is_never_idle_keeps_no_finished_question():
         try:
             for _ in range(3):
                 before, answer, _ = await turn_of(pipeline, engines, SECOND, SECOND)
-                assert "la?" not in before and answer == "LA LA?"
+                assert "La?" not in before and answer == "LA LA?"
             await asyncio.sleep(0)
             return len(engines.listeners)
         finally:

@@ -6,7 +6,6 @@ import socket
 
 import pytest
 
-from speechsquad.files import cache_folder
 from speechsquad.metrics.benchmark import benchmark_figures
 from speechsquad.records import Record, read_records
 from tests import support
@@ -15,20 +14,10 @@ from tests.support import ROOT, mlflow_runs, run, squad_file, summary
 KALDI_WORDS = {id: support.QUESTIONS[id] for id in ("who", "when", "built", "opened")}
 
 
-@pytest.fixture
-def cache(tmp_path):
-    """A cache with no Kaldi model, which shares everything else with the user's."""
-    (tmp_path / "cache").mkdir()
-    for name in ("converted", "questions"):
-        (cache_folder() / name).mkdir(parents=True, exist_ok=True)
-        (tmp_path / "cache" / name).symlink_to(cache_folder() / name)
-    return {"SPEECHSQUAD_CACHE": str(tmp_path / "cache")}
-
-
-def test_the_headline_sweep(tmp_path, cache):
+def test_the_headline_sweep(tmp_path, own_cache):
     shutil.copytree(ROOT / "tests/kaldi/model", tmp_path / "cache/models/vosk-model-small-en-us-0.15")
     words = "asr=kaldi,whisper", "streams=1,16,128", "questions=5", f"data.path={squad_file(tmp_path, KALDI_WORDS)}"
-    table = run(tmp_path, "-m", *words, "hydra.sweep.dir=sweep", env=cache).stdout
+    table = run(tmp_path, "-m", *words, "hydra.sweep.dir=sweep").stdout
     client, runs = mlflow_runs(tmp_path)
     points = [(asr, streams) for asr in ("kaldi", "whisper") for streams in (1, 16, 128)]
     assert len(runs) == 7
@@ -49,13 +38,13 @@ def test_the_headline_sweep(tmp_path, cache):
     assert "openai/whisper-base@" in json.loads((folder / "environment.json").read_text())["models"]["asr"]
 
 
-def test_with_no_network_kaldi_says_what_to_do_and_whisper_runs(tmp_path, cache):
+def test_with_no_network_kaldi_says_what_to_do_and_whisper_runs(tmp_path, own_cache):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/model.zip"
         (tmp_path / "mine/asr").mkdir(parents=True)
         (tmp_path / "mine/asr/offline.yaml").write_text(f"defaults: [kaldi, _self_]\nurl: {url}\n")
-        result = run(tmp_path, "-m", "--config-dir=mine", "asr=offline,whisper", "questions=2", env=cache, status=1)
+        result = run(tmp_path, "-m", "--config-dir=mine", "asr=offline,whisper", "questions=2", status=1)
     _, runs = mlflow_runs(tmp_path)
     error = runs["asr=offline"].data.tags["error"]
     assert url in error and str(tmp_path / "cache/models") in error

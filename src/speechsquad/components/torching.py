@@ -1,11 +1,16 @@
 """What the engines on PyTorch share. Importing it takes seconds, so they do that when they load."""
 
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from speechsquad.errors import Problem
+
+
+def libraries() -> str:
+    return f"torch {torch.__version__}, transformers {metadata.version('transformers')}"
 
 
 def device_name(device: str) -> str:

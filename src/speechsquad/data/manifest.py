@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from speechsquad.audio import Audio, read_audio
 from speechsquad.data import jsonfiles
 from speechsquad.data.squad import Row
 from speechsquad.errors import Problem
@@ -19,6 +20,12 @@ class Recording:
     path: Path
     voice: str | None = None  # set where the audio was synthesized
     where: str = ""  # the manifest's line, for messages
+
+    def read(self) -> Audio:
+        try:
+            return read_audio(self.path)
+        except Problem as error:
+            raise Problem(f"{self.where}: {error}".removeprefix(": ")) from error
 
 
 class _Line(Row):
@@ -38,16 +45,20 @@ def read_manifest(path: Path, known_ids: Container[str]) -> dict[str, Recording]
             raise Problem(f"{where}: the id {line.id!r} is not among the questions; is data.path the right file?")
         if line.id in found:
             raise Problem(f"{where}: the id {line.id!r} is repeated; it first stands at {found[line.id].where}")
-        # Windows writes backslashes, and macOS writes é as two characters.
-        typed = line.audio_filepath.replace("\\", "/")
-        names = typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)
-        places = [path.parent / Path(name).expanduser() for name in names]
-        if not (audio := next(filter(Path.is_file, places), None)):
-            raise Problem(f"{where}: there is no file {places[0]} (a relative path starts at the manifest's folder)")
-        found[line.id] = Recording(audio, line.voice, where)
+        found[line.id] = Recording(located(line.audio_filepath, where, path.parent), line.voice, where)
     if not found:
         raise Problem(f"{path} lists no recordings")
     return found
+
+
+def located(typed: str, where: str, *folders: Path) -> Path:
+    """The file that a list names. Windows writes backslashes, and macOS writes é as two characters."""
+    typed = typed.replace("\\", "/")
+    names = typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)
+    places = [folder / Path(name).expanduser() for folder in folders for name in names]
+    if not (path := next(filter(Path.is_file, places), None)):
+        raise Problem(f"{where}: there is no file {places[0]} (a relative path starts at the folder of that list)")
+    return path
 
 
 def write_manifest(path: Path, recordings: Mapping[str, Recording]) -> None:

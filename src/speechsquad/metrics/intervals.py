@@ -59,6 +59,17 @@ def ratio_interval(name: str, numerators: ArrayLike, denominators: ArrayLike, gr
     return {f"{name}_low": float(low), f"{name}_high": float(high)} if high > low else {}
 
 
+def grouped_interval(name: str, values: Floats, groups: list[str]) -> Figures:
+    """For the mean of values that are alike within a group: the jackknife over whole groups, with Student's t."""
+    _, group = np.unique(groups, return_inverse=True)
+    sums, counts = np.bincount(group, values), np.bincount(group)
+    if (count := len(sums)) < 3:
+        return {}
+    without_each = (sums.sum() - sums) / (len(values) - counts)
+    half = special.stdtrit(count - 1, 0.975) * math.sqrt((count - 1) * np.mean((without_each - values.mean()) ** 2))
+    return {f"{name}_low": float(values.mean() - half), f"{name}_high": float(values.mean() + half)}
+
+
 def _section_half_width(series: Floats) -> float:
     """From the means of consecutive sections, which are nearly independent where single values are not."""
     means = np.array([section.mean() for section in np.array_split(series, min(SECTIONS, len(series)))])

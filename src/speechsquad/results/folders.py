@@ -14,12 +14,24 @@ from pydantic import BaseModel, Field
 from speechsquad.errors import Problem, cause
 from speechsquad.files import write_json, write_whole
 from speechsquad.metrics import Figures
-from speechsquad.records import FORMAT, RECORDS, USAGE
+from speechsquad.records import CLIPS, CURVES, FORMAT, RECORDS, USAGE
 
 SUMMARY, PREDICTIONS, SUBSET = "summary.json", "predictions.json", "squad_subset.json"
 CONFIG, ENVIRONMENT, SERVICE_LOGS, ERROR = "config.yaml", "environment.json", "service*.log", "error.txt"
-RUN, SWEEP, PROBES = "run.json", "sweep.json", "probes"
-RUN_FILES = (SUMMARY, RECORDS, USAGE, PREDICTIONS, SUBSET, CONFIG, ENVIRONMENT, SERVICE_LOGS, ERROR, RUN)
+RUN, SWEEP, PROBES, SCORES, PAIRS = "run.json", "sweep.json", "probes", "scores.csv", "pairs"
+RUN_FILES: tuple[str, ...] = (
+    SUMMARY,
+    RECORDS,
+    USAGE,
+    PREDICTIONS,
+    SUBSET,
+    CONFIG,
+    ENVIRONMENT,
+    SERVICE_LOGS,
+    ERROR,
+    RUN,
+)
+RUN_FILES += (CLIPS, CURVES, SCORES, PAIRS)
 
 
 class _Stored(BaseModel):
@@ -115,8 +127,8 @@ class Run(_Stored):
         found = (Run.open(path.parent) for path in self.folder.glob(f"{PROBES}/*/{RUN}"))
         return sorted((run for run in found if run.parent_id == self.id), key=lambda run: int(run.folder.name))
 
-    def usage(self) -> list[dict[str, float]]:
-        path = self.folder / USAGE
+    def series(self, name: str) -> list[dict[str, float]]:
+        path = self.folder / name
         return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
     def save(self) -> None:
@@ -132,6 +144,7 @@ class Run(_Stored):
 class Sweep(_Stored):
     axes: list[str]  # the keys that vary
     shared: dict[str, Figures] = {}  # by run id: its scores on the questions that all finished points asked
+    domains: list[Figures] = []  # reconstruction scores, over the corpora of each domain
 
     @classmethod
     def open(cls, folder: Path) -> "Sweep":

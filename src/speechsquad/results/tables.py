@@ -11,16 +11,44 @@ from speechsquad.results.folders import Run, Sweep
 
 FEW_SAMPLES = "* too few questions to support this percentile"
 
+RECONSTRUCTION = {
+    "pesq_wb": "PESQ\nWB",
+    "pesq_nb": "PESQ\nNB",
+    "stoi": "STOI",
+    "speaker_similarity": "speaker\nsimilarity",
+    "visqol": "ViSQOL",
+    "mel_loss": "mel\nloss",
+    "mel_loss_fullband": "mel loss,\nfull band",
+    "mse": "MSE",
+    "spectral_convergence": "spectral\nconvergence",
+    "sdr": "SDR\ndB",
+    "si_sdr": "SI-SDR\ndB",
+}
+_FORMATS = dict.fromkeys(RECONSTRUCTION, ".3f") | {"mse": ".2e", "sdr": ".1f", "si_sdr": ".1f"}
+_FORMATS |= {"questions_per_s": ".2f", "bitrate_bps": ".0f"}
+_LABELS = {"data": "Data", "audio": "Audio", "corpus": "Corpus", "speaker_model": "Speaker model"}
+_LABELS |= {"visqol_mode": "ViSQOL mode", "split_by": "Split by", "skipped_reasons": "Skipped"}
 _RUN_ROWS = (
+    *("bitrate_bps", *RECONSTRUCTION, "accuracy", "accuracy_sd", "macro_f1", "macro_f1_sd", "majority_accuracy", "cer"),
     *("max_streams", "bound_by", "next_streams", "error_p50_ms", "error_p99_ms"),
     *("latency_avg_ms", "latency_p50_ms", "latency_p90_ms", "latency_p95_ms", "latency_p99_ms"),
     *("audible_latency_p50_ms", "answer_latency_p50_ms", "asr_p50_ms", "qa_p50_ms", "tts_p50_ms"),
     *("exact", "f1", "has_answer_f1", "no_answer_f1", "typed_f1", "typed_has_answer_f1", "wer", "abstain_percent"),
     *("gap_percent", "questions", "distinct_questions", "missing", "failed", "early", "inaudible"),
+    *("classes", "folds", "groups_in_several_folds", "best_epoch", "epochs", "converged", "test_groups_in_train"),
+    *("train_too_short", "test_too_short", "clips", "encoded_now", "encode_rtfx", "decode_rtfx", "delay_ms"),
     *("questions_per_s", "rtfx", "queue_p50_ms", "queue_p95_ms", "send_lag_p99_ms", "receive_lag_p99_ms"),
     *("service_cpu_cores_avg", "service_memory_mb_max", "generator_cpu_cores_avg", "generator_memory_mb_max"),
 )
 _SWEEP_COLUMNS = {
+    "bitrate_bps": "bit/s",
+    "clips": "clips",
+    **{f"shared_{key}": title for key, title in RECONSTRUCTION.items()},
+    "accuracy": "accuracy",
+    "accuracy_sd": "SD",
+    "macro_f1": "macro\nF1",
+    "majority_accuracy": "majority",
+    "cer": "CER",
     "passage_help": "passage\nhelps ASR",
     "max_streams": "max\nstreams",
     "bound_by": "bound\nby",
@@ -49,8 +77,8 @@ def show_run(run: Run) -> None:
         column.justify = "right"
     for key in _RUN_ROWS:
         if key in summary:
-            bounds = [_cell(summary, f"{key}_{side}") for side in ("low", "high")]
-            table.add_row(key, _cell(summary, key), " to ".join(b or "?" for b in bounds) if any(bounds) else "")
+            bounds = [cell(summary, f"{key}_{side}") for side in ("low", "high")]
+            table.add_row(key, cell(summary, key), " to ".join(b or "?" for b in bounds) if any(bounds) else "")
     notes = _notes([summary], _RUN_ROWS)
     if summary.get("valid") is False:
         notes.append(f"INVALID: {summary['invalid_reasons']}")
@@ -64,27 +92,39 @@ def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
     for key in keys:
         table.add_column(_SWEEP_COLUMNS[key], justify="right")
     notes = _notes(figures, keys)
-    if shared := next(iter(sweep.shared.values()), None):
-        count = shared["shared_distinct_questions"]
+    if count := next((row["shared_distinct_questions"] for row in figures if "shared_distinct_questions" in row), 0):
         notes.append(f"Shared: on the {count} questions that every point asked. Own: on all that a point asked.")
+    if any(f"shared_{key}" in keys for key in RECONSTRUCTION):
+        notes.append("Each score is of the clips that every point on that corpus scored.")
     for run, row in zip(runs, figures, strict=True):
         status = run.status if run.status != "FINISHED" else "INVALID" if row.get("valid") is False else "valid"
-        table.add_row(run.name, status, *(_cell(row, key) for key in keys))
+        table.add_row(run.name, status, *(cell(row, key) for key in keys))
         if reason := run.error or row.get("invalid_reasons"):
             notes.append(f"{run.name}: {str(reason).splitlines()[0]}")
+    if sweep.domains:
+        _show(_domain_table(sweep.domains), [])
     _show(table, [*notes, f"Results: {sweep.folder}"])
 
 
-def _cell(figures: Figures, key: str) -> str:
+def _domain_table(rows: Sequence[Figures]) -> Table:
+    keys = ["point", "domain", "valid", "corpora", "clips", *(k for k in RECONSTRUCTION if any(k in r for r in rows))]
+    table = Table(*(RECONSTRUCTION.get(key, key) for key in keys), box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*(cell(row, key) for key in keys))
+    return table
+
+
+def cell(figures: Figures, key: str) -> str:
     value = figures.get(key, "")
     mark = "*" if figures.get(key.removesuffix("_ms") + "_supported") is False else ""
-    return f"{value:.{2 if key == 'questions_per_s' else 1}f}{mark}" if isinstance(value, float) else str(value)
+    form = _FORMATS.get(key.removeprefix("shared_").removesuffix("_low").removesuffix("_high"), ".1f")
+    return f"{value:{form}}{mark}" if isinstance(value, float) else str(value)
 
 
 def _notes(rows: Sequence[Figures], keys: Sequence[str]) -> list[str]:
-    notes = [FEW_SAMPLES] if any(_cell(row, key).endswith("*") for row in rows for key in keys) else []
-    for key in ("data", "audio"):
-        notes += dict.fromkeys(f"{key.title()}: {row[key]}" for row in rows if key in row)
+    notes = [FEW_SAMPLES] if any(cell(row, key).endswith("*") for row in rows for key in keys) else []
+    for key, title in _LABELS.items():
+        notes += dict.fromkeys(f"{title}: {row[key]}" for row in rows if row.get(key))
     return notes
 
 

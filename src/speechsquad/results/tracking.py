@@ -10,11 +10,20 @@ from typing import Any
 from filelock import FileLock
 
 from speechsquad.errors import Problem, cause
+from speechsquad.files import built_once, cache_folder, write_whole
 from speechsquad.metrics import Figures
+from speechsquad.records import CURVES, USAGE
 from speechsquad.results.folders import SWEEP, Run, Sweep
 
 STORE = Path("outputs/mlflow.db")
-HEADLINES = ("max_streams", "latency_p50_ms", "f1")  # logged first, since the Compare view opens on the first metric
+HEADLINES = (
+    "max_streams",
+    "latency_p50_ms",
+    "f1",
+    "pesq_wb",
+    "accuracy",
+    "cer",
+)  # logged first, since the Compare view opens on the first metric
 
 
 def log_run(run: Run, sweep: Sweep | None) -> None:
@@ -36,13 +45,18 @@ def finish_sweep(sweep: Sweep, status: str) -> None:
 def _client(stored: Run | Sweep) -> Iterator[tuple[Any, str]]:
     """One at a time, since parallel jobs would race to create the database, the experiment and the parent run."""
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # the default waits minutes for a dead server
-    from mlflow import MlflowClient
+    from mlflow import MlflowClient, __version__
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     store, uri = STORE.absolute(), os.environ.get("MLFLOW_TRACKING_URI")
     artifacts = None if uri else store.with_name("mlflow_artifacts").as_uri()
     try:
         with FileLock(store.with_name(".mlflow.lock")):
+            if not uri and not store.exists():  # creating its tables takes seconds
+                empty = built_once(
+                    cache_folder() / "mlflow" / __version__, lambda new: MlflowClient(f"sqlite:///{new}/db")
+                )
+                write_whole(store, (empty / "db").read_bytes())
             client = MlflowClient(uri or f"sqlite:///{store}")
             known = client.get_experiment_by_name(stored.experiment)
             yield client, known.experiment_id if known else client.create_experiment(stored.experiment, artifacts)
@@ -68,10 +82,10 @@ def _log_folder(client: Any, experiment: str, run: Run, parent: str | None) -> N
     tags |= {"mlflow.parentRunId": parent} if parent else {}
     name = run.name + (" (invalid)" if summary.get("valid") is False else "")
     # What was asked and how it sounded are params too, so that no comparison hides them.
-    params = run.params | {f"input.{key}": str(summary[key]) for key in ("data", "audio") if key in summary}
+    params = run.params | {f"input.{key}": str(summary[key]) for key in ("data", "audio", "corpus") if key in summary}
     run.mlflow_run_id = client.create_run(experiment, _ms(run.started), tags, name).info.run_id
     run.save()
-    _log(client, run, summary, params, run.usage())
+    _log(client, run, summary, params, _series(run))
     for file in run.files():
         client.log_artifact(run.mlflow_run_id, str(file))
     client.set_terminated(run.mlflow_run_id, run.status, _ms(run.ended or run.started))
@@ -79,16 +93,30 @@ def _log_folder(client: Any, experiment: str, run: Run, parent: str | None) -> N
         _log_folder(client, experiment, probe, run.mlflow_run_id)
 
 
-def _log(client: Any, run: Run, figures: Figures, params: dict[str, str], usage: list[dict[str, float]]) -> None:
+def _log(
+    client: Any, run: Run, figures: Figures, params: dict[str, str], series: list[tuple[str, float, int, int]]
+) -> None:
     from mlflow.entities import Metric, Param
 
     at = _ms(run.ended or run.started)
     metrics = [Metric(key, float(value), at, 0) for key, value in figures.items() if not isinstance(value, str)]
     metrics.sort(key=lambda metric: metric.key not in HEADLINES)
-    for row in usage:  # a series each, whose step is the second of the load
-        at, step = _ms(row["unix_time"]), round(row["time_s"])
-        metrics += (Metric(key, row[key], at, step) for key in row if key.startswith(("service_", "generator_")))
+    metrics += (Metric(*point) for point in series)
     client.log_batch(run.mlflow_run_id, metrics, [Param(key, value) for key, value in params.items()])
+
+
+def _series(run: Run) -> list[tuple[str, float, int, int]]:
+    """Each point's name, value, time and step. A step is a second of the load, or an epoch."""
+    points = [
+        (key, row[key], _ms(row["unix_time"]), round(row["time_s"]))
+        for row in run.series(USAGE)
+        for key in row
+        if key.startswith(("service_", "generator_"))
+    ]
+    at = _ms(run.ended or run.started)
+    return points + [
+        (key, row[key], at, int(row["epoch"])) for row in run.series(CURVES) for key in row if key != "epoch"
+    ]
 
 
 def _ms(seconds: float) -> int:

@@ -144,4 +144,6 @@ class Turn:
 
 
 def as_question(transcript: str) -> str:
-    return transcript.rstrip(" .,?!") + "?"
+    """Many recognizers write in one case alone. Asked in capitals, a cased reader abstains on nearly everything."""
+    cased = transcript.capitalize() if transcript.isupper() or transcript.islower() else transcript
+    return cased.rstrip(" .,?!") + "?"

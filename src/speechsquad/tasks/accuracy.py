@@ -5,27 +5,28 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pydantic import TypeAdapter
 from tqdm import tqdm
 
 from speechsquad.config import Config
-from speechsquad.data.librispeech import read_librispeech
+from speechsquad.data.corpus import corpus_label, read_corpus
 from speechsquad.data.manifest import Recording
-from speechsquad.data.squad import Question, in_seeded_order
+from speechsquad.data.squad import Question
 from speechsquad.errors import Problem, cause
 from speechsquad.files import digest
 from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import accuracy_figures, measured_in_order
 from speechsquad.metrics.squad import squad_figures
 from speechsquad.metrics.wer import wer_figures
-from speechsquad.records import RECORDS, Comparison, read_records
+from speechsquad.records import RECORDS, Comparison, read_records, record_writer
 from speechsquad.results.answers import write_predictions
 from speechsquad.results.environment import write_environment
 from speechsquad.results.folders import Run
 from speechsquad.service.engines import check_engines
 from speechsquad.service.pipeline import Pipeline
 from speechsquad.service.process import service_processes
-from speechsquad.tasks.inputs import audio_label, load_questions, read_recording
+from speechsquad.tasks.channel import Channel
+from speechsquad.tasks.coding import CODEC_SETTINGS
+from speechsquad.tasks.inputs import load_questions
 
 SHARED_SETTINGS = ("questions", "placement", "service.batch_size", "ablate")
 
@@ -39,16 +40,15 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
     if config.corpus:
         if not spoken:
             raise Problem("A corpus has only speech, so task.spoken=false would leave nothing to measure")
-        utterances = read_librispeech(config.corpus.path)
-        run.depends_on("asr", "corpus", *SHARED_SETTINGS)
+        channel, clips = Channel(config), read_corpus(config.corpus, config.seed, ["text"])[: config.questions]
+        run.depends_on("asr", "corpus", *CODEC_SETTINGS, *SHARED_SETTINGS)
         run.params.pop("asr.use_passage", None)  # there is no passage
-        label, recordings = f"LibriSpeech {config.corpus.path.name}", {u.id: Recording(u.path) for u in utterances}
-        unordered = [Question(u.id, u.text, passage="", answers=(), title=u.speaker) for u in utterances]
-        questions = in_seeded_order(unordered, config.seed)[: config.questions]
+        label, recordings = corpus_label(config.corpus), channel.passed({c.id: Recording(c.path) for c in clips})
+        questions = [Question(c.id, str(c.text), passage="", answers=(), title=c.group or c.id) for c in clips]
     else:
         chosen = load_questions(config)
         run.depends_on(*["asr"] * spoken, "qa", *chosen.settings(spoken), *SHARED_SETTINGS)
-        label, questions = chosen.label, chosen.questions[: config.questions]
+        label, channel, questions = chosen.label, chosen.channel, chosen.questions[: config.questions]
         recordings = chosen.recordings(questions) if spoken else {}
 
     with service_processes(run.folder) as processes:
@@ -64,7 +64,7 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
         raise Problem(f"Every question failed, the first with {failed[0]}")
     figures: Figures = {"data": label, **labels, "questions": len(records), "failed": len(failed)}
     if recordings:
-        figures |= {"audio": audio_label([*recordings.values()]), "rtfx": sum(r.audio_s for r in records) / seconds}
+        figures |= channel.labels([*recordings.values()]) | {"rtfx": sum(r.audio_s for r in records) / seconds}
     if config.corpus:
         del figures["passage_help"]
         figures |= wer_figures(records)
@@ -82,14 +82,14 @@ async def _ask_all(
     """Enough questions are open at once to fill every worker's batch. The result is the seconds that they took."""
     await pipeline.warm_up()
     began = time.perf_counter()
-    waiting, adapter = enumerate(questions), TypeAdapter(Comparison)
+    waiting = enumerate(questions)
 
     async def lane() -> None:
         for number, question in waiting:
-            file.write(adapter.dump_json(await _ask(pipeline, number, question, recordings.get(question.id))) + b"\n")
+            write(await _ask(pipeline, number, question, recordings.get(question.id)))
             progress.update()
 
-    with (run.folder / RECORDS).open("wb", 0) as file, tqdm(total=len(questions), leave=False) as progress:
+    with record_writer(run.folder / RECORDS, Comparison) as write, tqdm(total=len(questions), leave=False) as progress:
         try:
             await asyncio.gather(*(lane() for _ in range(2 * pipeline.workers * pipeline.settings.batch_size)))
         finally:
@@ -98,7 +98,7 @@ async def _ask_all(
 
 
 async def _ask(pipeline: Pipeline, number: int, question: Question, recording: Recording | None) -> Comparison:
-    audio = read_recording(recording).at(pipeline.asr.rate_hz) if recording else None
+    audio = recording.read().at(pipeline.asr.rate_hz) if recording else None
     record = Comparison(
         id=question.id,
         number=number,

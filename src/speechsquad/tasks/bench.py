@@ -20,13 +20,13 @@ from speechsquad.loadgen.plan import RATE_HZ, Clip, Closed, Hopeless, Plan, Pois
 from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import benchmark_figures, measured_in_order
 from speechsquad.metrics.usage import usage_figures
-from speechsquad.records import RECORDS, Record, read_records
+from speechsquad.records import RECORDS, USAGE, Record, read_records
 from speechsquad.results.answers import write_predictions
 from speechsquad.results.environment import write_environment
 from speechsquad.results.folders import Run
 from speechsquad.service.engines import SERVICE_SETTINGS, check_engines
 from speechsquad.service.process import service_processes
-from speechsquad.tasks.inputs import QuestionSet, audio_label, load_questions, read_recording
+from speechsquad.tasks.inputs import QuestionSet, load_questions
 from speechsquad.tasks.target import target_server
 
 LOAD_SETTINGS = ("load", "generator", "chunk_size", "questions", "timeout_s")
@@ -45,7 +45,7 @@ class Tape:
     def clips(self, questions: Sequence[Question], recordings: dict[str, Recording]) -> list[Clip]:
         for q in tqdm(questions, "Reading audio", leave=False, delay=2):
             if q.id not in self._clips:
-                audio = read_recording(recordings[q.id]).at(RATE_HZ)
+                audio = recordings[q.id].read().at(RATE_HZ)
                 offset, size = self.file.tell(), self.file.write(audio.pcm16() or bytes(2))
                 self._clips[q.id] = Clip(q.id, q.text, q.answers, q.passage, offset, size, trailing_silence_s(audio))
         self.file.flush()
@@ -96,9 +96,12 @@ class Bench:
             raise (Problem if faults else Hopeless)(f"No question was answered: {figures['invalid_reasons']}")
         outcomes = measured_in_order(records)
         write_predictions(run.folder, outcomes, measured)
-        labels: Figures = {"data": self.chosen.label, "audio": audio_label([recordings[r.id] for r in outcomes])}
+        labels: Figures = {
+            "data": self.chosen.label,
+            **self.chosen.channel.labels([recordings[r.id] for r in outcomes]),
+        }
         labels |= self.labels | ({"rate": load.rate} if load.rate else {"streams": streams})
-        return labels | figures | usage_figures(run.usage())
+        return labels | figures | usage_figures(run.series(USAGE))
 
 
 @contextmanager

@@ -4,15 +4,16 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from speechsquad.audio import Audio, joined, read_audio
+from speechsquad.audio import Audio, joined
 from speechsquad.config import Config, Data
 from speechsquad.data import squad
 from speechsquad.data.manifest import Recording, read_manifest
 from speechsquad.data.squad import Question
 from speechsquad.data.voicing import Speaker, voiced
-from speechsquad.errors import Problem
 from speechsquad.files import cache_folder, digest, download
 from speechsquad.processes import usable_cores
+from speechsquad.tasks.channel import Channel
+from speechsquad.tasks.coding import CODEC_SETTINGS
 
 SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/dev-v2.0.json"
 SQUAD_SHA256 = "80a5225e94905956a6446d296ca1093975c4d3b3260f1d6c8f68bc2ab77182d8"
@@ -26,24 +27,26 @@ class QuestionSet:
     questions: list[Question]  # in the seed's order; with a manifest, only those that it lists
     voices: list[str]
     manifest: dict[str, Recording] | None
+    channel: Channel
 
     def settings(self, spoken: bool = True) -> tuple[str, ...]:
         """Those that bear on a result."""
-        return *DATA_SETTINGS, "data.manifest", *["data.voices"] * (spoken and self.manifest is None)
+        voices = ["data.voices"] * (self.manifest is None)
+        return *DATA_SETTINGS, "data.manifest", *[*voices, *CODEC_SETTINGS] * spoken
 
     def recordings(self, questions: Sequence[Question]) -> dict[str, Recording]:
         if self.manifest is None:
-            return voiced(questions, self.voices, speaker, usable_cores())
-        return {question.id: self.manifest[question.id] for question in questions}
+            return self.channel.passed(voiced(questions, self.voices, speaker, usable_cores()))
+        return self.channel.passed({question.id: self.manifest[question.id] for question in questions})
 
 
 def load_questions(config: Config) -> QuestionSet:
+    channel, manifest = Channel(config), None
     label, questions = read_data(config.data)
-    manifest = None
     if config.data.manifest:
         manifest = read_manifest(config.data.manifest, {question.id for question in questions})
         questions = [question for question in questions if question.id in manifest]
-    return QuestionSet(label, squad.in_seeded_order(questions, config.seed), config.data.voices, manifest)
+    return QuestionSet(label, squad.in_seeded_order(questions, config.seed), config.data.voices, manifest, channel)
 
 
 def read_data(data: Data) -> tuple[str, list[Question]]:
@@ -55,19 +58,6 @@ def read_data(data: Data) -> tuple[str, list[Question]]:
     content = digest(sorted(map(_essence, questions)))
     official = content == SQUAD_CONTENT or hashlib.sha256(path.read_bytes()).hexdigest() == SQUAD_SHA256
     return "SQuAD 2.0 dev" if official else f"{path.name} ({len(questions)} questions, content {content})", questions
-
-
-def audio_label(recordings: Sequence[Recording]) -> str:
-    voices = sorted({recording.voice for recording in recordings if recording.voice})
-    kinds = [f"synthesized ({', '.join(voices)})"] if voices else []
-    return " and ".join(kinds + ["recorded"] * any(not recording.voice for recording in recordings))
-
-
-def read_recording(recording: Recording) -> Audio:
-    try:
-        return read_audio(recording.path)
-    except Problem as error:
-        raise Problem(f"{recording.where}: {error}".removeprefix(": ")) from error
 
 
 def _essence(question: Question) -> tuple[str, str, list[str]]:

@@ -17,13 +17,13 @@ from riva.client.proto.riva_tts_pb2_grpc import RivaSpeechSynthesisStub
 
 from speechsquad.audio import Audio, Samples
 from speechsquad.components.qa import Answer
-from speechsquad.config import Address, Connection, Rate
+from speechsquad.config import Address, Connection, Rate, listed
 from speechsquad.endpoint import endpoint
 from speechsquad.intake import Intake
 from speechsquad.service.riva import OURS, PASSAGE
 from speechsquad.service.riva.replicas import Replicas
 
-Addresses = Annotated[list[Address], BeforeValidator(lambda v: v if type(v) is list else [v]), Field(min_length=1)]
+Addresses = Annotated[list[Address], BeforeValidator(listed), Field(min_length=1)]
 
 
 class _Client:

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
-from transformers.audio_utils import mel_filter_bank
 
 from speechsquad.components import torching
-from speechsquad.components.asr.whisper.window import RATE_HZ, Floats, Window
+from speechsquad.components.asr.whisper.window import FFT, RATE_HZ, Floats, Window
 from speechsquad.components.work import Batched, Steps
+from speechsquad.spectra import mel_filters
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,7 @@ class BatchedNetwork:
         self._encoder, self._decoder = model.encoder, model.decoder
         self._device, self._dtype, self._exclusive = model.device, model.dtype, device != "cpu"
         self._heads = model.config.decoder_attention_heads
-        filters = mel_filter_bank(201, model.config.num_mel_bins, 0, 8000, RATE_HZ, norm="slaney", mel_scale="slaney")
-        self._filters = torch.tensor(filters, dtype=torch.float32, device=device)
+        self._filters = torch.tensor(mel_filters(RATE_HZ, FFT, model.config.num_mel_bins), device=device)
 
     def encode(self, window: Window) -> Steps[Encoded]:
         return (yield Batched(self._encode, window, self._exclusive))

@@ -1,0 +1,4 @@
+_target_: speechsquad.components.codec.classical.Ffmpeg
+encoder: pcm_mulaw
+container: wav
+rate_hz: 8000

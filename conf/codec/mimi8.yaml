@@ -1,0 +1,2 @@
+defaults: [mimi, _self_]
+codebooks: 8

@@ -1,0 +1,1 @@
+_target_: speechsquad.components.codec.classical.NoCodec

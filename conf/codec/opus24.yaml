@@ -1,0 +1,2 @@
+defaults: [opus, _self_]
+bitrate_bps: 24000

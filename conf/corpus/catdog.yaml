@@ -1,0 +1,4 @@
+defaults: [folder, _self_]
+name: catdog
+domain: sound
+hub: TwinkStart/CatDog

@@ -1,0 +1,4 @@
+defaults: [folder, _self_]
+name: soundbible
+domain: general
+hub: TwinkStart/wavcaps-soundbible

@@ -1,0 +1,91 @@
+"""Neural codecs with residual codebooks, through transformers. One encoding serves every number of codebooks."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from speechsquad.audio import Audio, Samples
+from speechsquad.components import models
+from speechsquad.components.codec import Encoded
+from speechsquad.config import Count
+from speechsquad.errors import Problem
+
+
+class _Quantized:
+    """A subclass gives three functions of tensors: `_codes`, `_latents` and `_waveform`."""
+
+    kind: ClassVar[str]
+
+    def __init__(self, model: str, codebooks: Count, device: str = "cpu") -> None:
+        from speechsquad.components import torching
+
+        self.device, source = torching.device_name(device), models.fetch(model)
+        self._model = torching.pretrained(self.kind, source.folder, device, "float32", 1, self.kind)
+        config = self._model.config
+        most = getattr(config, "n_codebooks", None) or config.num_quantizers
+        if codebooks > most:
+            raise Problem(f"codec.codebooks={codebooks}: {model} has {most}")
+        if getattr(config, "audio_channels", 1) != 1 or getattr(config, "normalize", False):
+            raise Problem(f"{model} codes stereo in scaled chunks; take a mono model")
+        self._codebooks, self._rate_hz = codebooks, config.sampling_rate
+        self._hop = getattr(config, "frame_size", None) or config.hop_length
+        self.frame_rate_hz = self._rate_hz / self._hop
+        self.encoder_key = f"{source.version} {self.device} {torching.libraries()}"
+        self.version = f"{source.version}, {codebooks} codebooks"
+
+    def encode(self, audio: Audio) -> Encoded:
+        import torch
+
+        samples = audio.at(self._rate_hz).samples
+        whole_frames = np.pad(samples, (0, -len(samples) % self._hop))
+        codes = self._codes(torch.from_numpy(whole_frames).to(self._model.device)[None, None])[0]
+        return {"codes": codes.cpu().numpy().astype(np.uint16), "length": np.array(len(samples))}
+
+    def decode(self, encoded: Encoded) -> Audio:
+        return Audio(self._waveform(self._kept(encoded)).flatten().cpu().numpy()[: encoded["length"]], self._rate_hz)
+
+    def latents(self, encoded: Encoded) -> Samples:
+        return self._latents(self._kept(encoded))[0].T.cpu().numpy()
+
+    def bits(self, encoded: Encoded) -> int:
+        return round(encoded["codes"][: self._codebooks].size * math.log2(self._model.config.codebook_size))
+
+    def _kept(self, encoded: Encoded) -> Any:
+        """(1, codebooks, frames)"""
+        import torch
+
+        return torch.from_numpy(encoded["codes"][None, : self._codebooks].astype(np.int64)).to(self._model.device)
+
+    def _codes(self, samples: Any) -> Any:
+        return self._model.encode(samples).audio_codes
+
+    def _latents(self, codes: Any) -> Any:
+        return self._model.quantizer.decode(codes)
+
+    def _waveform(self, codes: Any) -> Any:
+        return self._model.decoder(self._latents(codes))
+
+
+class Mimi(_Quantized):
+    kind = "MimiModel"
+
+    def _waveform(self, codes: Any) -> Any:
+        return self._model.decode(codes).audio_values
+
+
+class Encodec(_Quantized):
+    kind = "EncodecModel"
+
+    def _codes(self, samples: Any) -> Any:
+        return self._model.quantizer.encode(self._model.encoder(samples)).transpose(0, 1)
+
+    def _latents(self, codes: Any) -> Any:
+        return self._model.quantizer.decode(codes.transpose(0, 1))
+
+
+class Dac(_Quantized):
+    kind = "DacModel"
+
+    def _latents(self, codes: Any) -> Any:
+        return self._model.quantizer.from_codes(codes)[0]

@@ -1,0 +1,1 @@
+"""Small models trained on a frozen codec's latents, to show what those keep."""
