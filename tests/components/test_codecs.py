@@ -5,7 +5,7 @@ import pytest
 import torch
 import transformers
 
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio, joined, read_audio
 from speechsquad.components.speaker import speaker_model
 from speechsquad.data.corpus import SAMPLE
 from speechsquad.errors import Problem
@@ -21,10 +21,13 @@ def store_of(*words, needs_audio=True):
     return codec_loader(composed(*words), needs_audio)()
 
 
-def test_one_encoding_serves_any_number_of_mimis_codebooks():
+def test_one_encoding_serves_any_number_of_mimis_codebooks(tmp_path):
     many, few = store_of("codec=mimi32"), store_of("codec=mimi4")
-    assert many.encoding(CLIPS[0]).took_s and (encoding := few.encoding(CLIPS[0])).took_s is None
-    samples = read_audio(CLIPS[0]).at(24000).samples
+    (long := tmp_path / "long.wav").write_bytes(
+        Audio(joined(read_audio(path).samples for path in CLIPS[:3]), 16000).wav()
+    )
+    assert many.encoding(long).took_s and (encoding := few.encoding(long)).took_s is None
+    samples = read_audio(long).at(24000).samples
     whole = torch.from_numpy(np.pad(samples, (0, -len(samples) % 1920)))[None, None]
     theirs = transformers.MimiModel.from_pretrained("kyutai/mimi")(whole, num_quantizers=4).audio_values.detach()
     assert np.allclose(few.codec.decode(encoding.encoded).samples, theirs.flatten()[: len(samples)], atol=1e-4)

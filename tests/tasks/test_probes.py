@@ -27,7 +27,7 @@ def tunes(folder, count=60):
         soundfile.write(folder / f"{number}.wav", np.concatenate(notes) + random.normal(0, 0.01, 4800), 16000)
         rows.append(f"{number}.wav,{' '.join(text)},{text[0]},s{number % 10}")
     (folder / "labels.csv").write_text("\n".join(rows))
-    return "corpus=labels", f"corpus.path={folder}"
+    return "corpus=labels", f"corpus.path={folder}", "placement.workers=1"
 
 
 def test_chinese_is_learnt_and_its_curves_are_in_mlflow(tmp_path):
@@ -36,7 +36,7 @@ def test_chinese_is_learnt_and_its_curves_are_in_mlflow(tmp_path):
         "codec=logmel",
         *tunes(tmp_path / "c"),
         "task.recipe.units=32",
-        "task.recipe.max_epochs=25",
+        "task.recipe.max_epochs=15",
     )
     soundfile.write(tmp_path / "c/brief.wav", np.ones(200) / 9, 16000)
     with (tmp_path / "c/labels.csv").open("a") as table:

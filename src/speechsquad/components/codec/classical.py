@@ -14,7 +14,7 @@ from speechsquad.spectra import magnitudes, mel_filters
 
 
 class LogMel:
-    """80 bands up to 8 kHz, 100 times a second."""
+    """80 bands up to 8 kHz, 100 times a second, on Whisper's scale of about ±1."""
 
     version, device, frame_rate_hz = "log-mel", "cpu", 100.0
     encoder_key: str | None = None
@@ -24,7 +24,7 @@ class LogMel:
 
     def latents(self, encoded: Encoded) -> Samples:
         power = magnitudes(self._audio(encoded).at(16_000).samples, np.hanning(401)[:-1], hop=160) ** 2
-        return np.log10(np.maximum(power @ mel_filters(16_000, 400, 80), 1e-10)).astype(np.float32)
+        return (np.log10(np.maximum(power @ mel_filters(16_000, 400, 80), 1e-8)) + 4) / 4
 
     def bits(self, encoded: Encoded) -> int | None:
         return None

@@ -1,6 +1,7 @@
 """Neural codecs with residual codebooks, through transformers. One encoding serves every number of codebooks."""
 
 import math
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,8 @@ from speechsquad.components import models
 from speechsquad.components.codec import Encoded
 from speechsquad.config import Count
 from speechsquad.errors import Problem
+
+PIECE_FRAMES, REACH_FRAMES = 60, 10  # of 40 ms
 
 
 class _Quantized:
@@ -70,8 +73,28 @@ class _Quantized:
 class Mimi(_Quantized):
     kind = "MimiModel"
 
+    def __init__(self, model: str, codebooks: Count, device: str = "cpu") -> None:
+        super().__init__(model, codebooks, device)
+        config, encoder, decoder = self._model.config, self._model.encoder, self._model.decoder
+        if device == "cpu" and config.use_causal_conv and config.trim_right_ratio == 1:
+            hop = math.prod(config.upsampling_ratios)
+            encoder.encoder_seanet.forward = partial(_in_pieces, encoder.encoder_seanet.forward, hop, 1)
+            decoder.decoder_seanet.forward = partial(_in_pieces, decoder.decoder_seanet.forward, 1, hop)
+
     def _waveform(self, codes: Any) -> Any:
         return self._model.decode(codes).audio_values
+
+
+def _in_pieces(convolutions: Any, hop_in: int, hop_out: int, x: Any, **_: object) -> Any:
+    """Causal convolutions give the same on pieces that fit the CPU's cache, in half the time and bounded memory."""
+    import torch
+
+    pieces = []
+    for frame in range(0, x.shape[2] // hop_in, PIECE_FRAMES):
+        before = min(frame, REACH_FRAMES)
+        piece = x[..., (frame - before) * hop_in : (frame + PIECE_FRAMES) * hop_in]
+        pieces.append(convolutions(piece)[..., before * hop_out :])
+    return torch.cat(pieces, 2)
 
 
 class Encodec(_Quantized):

@@ -17,6 +17,7 @@ from speechsquad.files import cache_folder, digest, file_digest, write_whole
 MAX_CLIP_S = 600
 RECIPE = 1  # raise it with any change to what is stored
 MAX_DELAY_S, CLEAR_MATCH, ENVELOPE_S = 0.5, 0.5, 0.02
+CLEAR_GAIN = 0.8  # a lag counts if it leaves no more than this share of the mismatch
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def sharded(folder: Path, key: str, suffix: str) -> Path:
 
 def _best_lag(before: Samples, after: Samples, most: int) -> tuple[int, float]:
     lags = signal.correlation_lags(len(after), len(before))
-    matches = np.abs(signal.correlate(after, before, method="fft")) * (np.abs(lags) <= most)
-    scale = float(np.linalg.norm(before) * np.linalg.norm(after))
-    return int(lags[matches.argmax()]), float(matches.max()) / scale if scale else 0
+    scale = float(np.linalg.norm(before) * np.linalg.norm(after)) or 1
+    matches = np.abs(signal.correlate(after, before, method="fft")) * (np.abs(lags) <= most) / scale
+    best, in_place = float(matches.max()), float(matches[lags == 0][0])
+    return int(lags[matches.argmax()]) * (1 - best**2 < CLEAR_GAIN * (1 - in_place**2)), best
