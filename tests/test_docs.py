@@ -4,17 +4,29 @@ import re
 
 import pytest
 
-from tests.support import ROOT, squad_file, summary
+from tests.support import ROOT, run, squad_file, summary
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def write_examples(page, folder):
+    for name, code in re.findall(r"```\w+\n# (\S+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(code)
+
+
 def test_the_example_engine_runs_from_outside_the_package(tmp_path):
-    for name, code in re.findall(r"```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs/service.md").read_text(), re.DOTALL):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(code)
-    words = "--config-dir=mine", "qa=first_year", "task=accuracy", f"data.path={squad_file(tmp_path)}"
-    assert summary(tmp_path, *words, env={"PYTHONPATH": "."})["typed_has_answer_f1"] == 50
+    write_examples("docs/engines.md", tmp_path)
+    words, env = ("--config-dir=mine", "qa=overlap"), {"PYTHONPATH": "."}
+    run(tmp_path, *words, "task=check", "task.component=qa", env=env)
+    assert summary(tmp_path, *words, "task=accuracy", f"data.path={squad_file(tmp_path)}", env=env)["typed_f1"] >= 80
+
+
+def test_the_example_codec_runs_from_outside_the_package(tmp_path):
+    write_examples("docs/codecs.md", tmp_path)
+    words = "--config-dir=mine", "task=reconstruct", "codec=mu_law", "task.metrics=si_sdr", "corpus.clips=4"
+    figures = summary(tmp_path, *words, env={"PYTHONPATH": "."})
+    assert 15 < figures["si_sdr"] < 25 and figures["bitrate_bps"] == pytest.approx(64000, rel=0.01)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
