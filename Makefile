@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 CONDA ?= micromamba
 ENVIRONMENTS := .envs/espnet .envs/torchaudio
 
-.PHONY: run test test-engines environments lint ui lock wire
+.PHONY: run test test-engines test-slurm environments lint ui lock wire
 
 run: $(INSTALLED)  # make run ARGS="-m streams=1,16"
 	$(BIN)/python run.py $(ARGS)
@@ -14,7 +14,10 @@ test: lint
 	$(BIN)/pytest $(ARGS)
 
 test-engines: $(INSTALLED) environments
-	$(BIN)/pytest tests/environments $(ARGS)
+	$(BIN)/pytest tests/environments/test_engines.py $(ARGS)
+
+test-slurm: $(INSTALLED)
+	$(BIN)/pytest tests/environments/test_slurm.py $(ARGS)
 
 environments: $(ENVIRONMENTS:=/installed)
 

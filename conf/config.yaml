@@ -12,6 +12,7 @@ defaults:
   - load: closed
   - ablate: null
   - sweep: null
+  - runner: local
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
 
@@ -23,6 +24,21 @@ target: null  # HOST:PORT of a server to measure in place of ours
 timeout_s: 120  # a question fails after this long with no progress from the server
 answer_format: float32  # what the server's answer audio is: float32 or int16
 experiment: speechsquad  # MLflow's
+
+repeats: 1  # runs of each point of a sweep, interleaved
+repeat: 0  # which of those this is
+resume: false  # true takes over the points that have finished, in this folder or beside it
+stop_above_ms: null  # a sweep skips more streams once a point's P50 is above this, or it fails
+objectives: null  # the figures that a sweeper optimizes
+
+rough:  # what is done to each question's audio
+  snr_db: null  # seeded white noise
+  lead_ms: 0  # silence before it
+  tail_ms: 0  # silence after it
+
+answers:
+  keep: 100  # among this many first questions, each answer that is not empty is saved, for listening tests
+  judge: false  # true adds predicted_mos and answer_wer of those, after the timed part
 
 connection:  # to `target`. Call metadata, such as an API key, comes from SPEECHSQUAD_METADATA=name=value,name=value.
   tls: null  # null is false, but refuses to send metadata to another machine in the clear
@@ -51,6 +67,9 @@ hydra:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
   sweep:
     dir: outputs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweeper:
+    params:
+      repeat: range(${repeats})  # first, so that it varies slowest
   callbacks:
     sweep_start:
       _target_: speechsquad.cli.SweepStart

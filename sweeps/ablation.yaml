@@ -1,6 +1,8 @@
 # @package _global_
 # Each optimization switched off in turn. Two streams show its latency; 80 saturate two cores, and show its capacity
 # (q/s) and its F1. On a larger machine, give more: streams=2,320.
+defaults:
+  - override /data: squad
 hydra:
   mode: MULTIRUN
   sweeper:

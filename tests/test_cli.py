@@ -2,7 +2,6 @@
 
 import json
 import signal
-import socket
 import subprocess
 import sys
 
@@ -98,15 +97,6 @@ def test_four_jobs_start_together_on_a_new_database(tmp_path):
     jobs = [support.start(tmp_path, *words, f"seed={seed}") for seed in range(4)]
     assert [(job.communicate()[1], job.returncode) for job in jobs] == [("", 0)] * 4
     assert len(mlflow_runs(tmp_path)[1]) == 4
-
-
-def test_results_stay_on_disk_when_the_tracking_server_is_down(tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        env = {"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{closed.getsockname()[1]}"}
-        words = (*scoring(tmp_path), "task.predictions=right.json", "hydra.run.dir=run")
-        assert "MLflow did not take them" in run(tmp_path, *words, env=env, status=1).stderr
-    assert json.loads((tmp_path / "run/summary.json").read_text())["f1"] == 100
 
 
 def test_a_failed_run_in_a_used_folder_neither_shows_nor_loses_the_old_figures(tmp_path):

@@ -168,6 +168,17 @@ class Connection(Settings):
     key: UserPath | None
 
 
+class Rough(Settings):
+    snr_db: Annotated[float, BeforeValidator(_not_boolean), Field(ge=-30, le=100)] | None
+    lead_ms: Annotated[Whole, Field(ge=0, le=30_000)]
+    tail_ms: Annotated[Whole, Field(ge=0, le=30_000)]
+
+
+class Answers(Settings):
+    keep: Annotated[Whole, Field(ge=0, le=5000)]
+    judge: bool
+
+
 class Config(Settings):
     task: Target
     asr: Target
@@ -181,6 +192,8 @@ class Config(Settings):
     connection: Connection
     data: Data
     corpus: Corpus | None = None
+    rough: Rough
+    answers: Answers
     streams: Annotated[Count, Field(le=MAX_STREAMS)]
     chunk_size: Annotated[Whole, Field(ge=10, le=10_000)]
     questions: Annotated[Count, Field(le=10_000_000)] | None
@@ -189,6 +202,11 @@ class Config(Settings):
     timeout_s: Seconds
     answer_format: Literal["float32", "int16"]
     experiment: Annotated[str, Field(min_length=1)]
+    repeats: Annotated[Count, Field(le=1000)]
+    repeat: Whole
+    resume: bool
+    stop_above_ms: Positive | None
+    objectives: list[str] | None
 
 
 def validated(model: type[M], values: dict[str, Any], group: str = "", keys: dict[str, str] | None = None) -> M:

@@ -3,6 +3,8 @@
 import importlib
 from types import ModuleType
 
+from speechsquad.hiding import hidden
+
 
 class Problem(Exception):
     """A fault in the input or the surroundings. The message names the cause and, where there is one, the remedy."""
@@ -13,7 +15,7 @@ class BadInput(Problem):
 
 
 def cause(error: BaseException) -> str:
-    return str(error) if isinstance(error, Problem) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    return hidden(str(error) if isinstance(error, Problem) else f"{type(error).__name__}: {error}".removesuffix(": "))
 
 
 def extra(module: str, name: str) -> ModuleType:

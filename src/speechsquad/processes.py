@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import metadata
 from typing import Any, TextIO
 
@@ -65,24 +66,21 @@ class Crashed(Exception):
     pass
 
 
-class Helpers:
-    """A process for each thread that calls, for functions that hold Python's lock or may crash."""
+_idle_helpers: list[ProcessPoolExecutor] = []
 
-    def __init__(self) -> None:
-        self._by_thread: dict[int, ProcessPoolExecutor] = {}
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        if (thread := threading.get_ident()) not in self._by_thread:
-            self._by_thread[thread] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin_helping)
-        try:
-            return self._by_thread[thread].submit(function, *arguments).result()
-        except BrokenProcessPool as error:
-            self._by_thread.pop(thread).shutdown()
-            raise Crashed from error
-
-    def close(self) -> None:
-        for helper in self._by_thread.values():
-            helper.shutdown()
+def in_helper(function: Callable[..., Any], *arguments: Any) -> Any:
+    """For a function that holds Python's lock or may crash. Each call has a process to itself, which is then reused."""
+    try:
+        helper = _idle_helpers.pop()
+    except IndexError:
+        helper = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin_helping)
+    try:
+        result = helper.submit(function, *arguments).result()
+    except BrokenProcessPool as error:
+        raise Crashed from error
+    _idle_helpers.append(helper)
+    return result
 
 
 def _begin_helping() -> None:
@@ -96,6 +94,7 @@ def _begin_helping() -> None:
     threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
+@cache
 def libraries() -> dict[str, str]:
     """The version of each package that this interpreter has."""
     return dict(sorted((package.name.lower(), package.version) for package in metadata.distributions() if package.name))

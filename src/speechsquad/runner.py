@@ -1,59 +1,111 @@
 """Runs one point and records how it ended, whatever happens; and closes a sweep."""
 
+import fcntl
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from speechsquad import resuming
+from speechsquad.cluster import TIMED_TASKS
 from speechsquad.config import Config, bound, validated
 from speechsquad.errors import Problem, cause
 from speechsquad.results import tracking
 from speechsquad.results.folders import ERROR, Run, Sweep
 from speechsquad.results.tables import show_run, show_sweep
+from speechsquad.service import warm
+
+MEASURING_TASKS = (*TIMED_TASKS, "accuracy", "score", "reconstruct", "classify", "ctc")
 
 
-def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | None) -> bool:
-    """Whether the task finished and its results were logged. `resolve` gives the point's config."""
+def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | None, at_home: bool) -> bool:
+    """Whether the task finished and its results were logged. `resolve` gives the point's config.
+
+    A point that is not `at_home` runs in another process, perhaps on another machine. It leaves MLflow to the sweep.
+    """
     try:
         with run.recording():
-            config = validated(Config, resolve())
-            if (figures := bound("task", config.task, config=config, run=run)()) is not None:
-                run.write_summary(figures)
+            _perform(validated(Config, resolve()), run, sweep)
     except (Problem, OSError) as error:
-        report(str(error))
+        report(cause(error) if isinstance(error, Problem) else str(error))
     except Exception as error:
         report(f"{cause(error)} (the traceback is in {run.folder / ERROR})")
     finally:
-        if run.summary():
+        if not (sweep and at_home):
+            warm.release()
+        if run.summary() and at_home:
             show_run(run)
         # A mistyped setting is worth no entry in MLflow, except as a hole in a sweep.
-        logged = not (run.measures or sweep) or _logged(tracking.log_run, run, sweep)
+        logged = not (at_home and (run.measures or sweep)) or _done(tracking.log_run, run, sweep)
     return logged and run.status == "FINISHED"
 
 
 def finish_sweep(sweep: Sweep, whole: bool) -> bool:
-    """Whether every point finished and was logged."""
-    from speechsquad.results.answers import shared_figures
-    from speechsquad.results.clips import clip_figures
+    """Whether every point finished or was skipped, and all was logged."""
+    from speechsquad.results.comparing import compare
+    from speechsquad.results.report import write_report
 
+    warm.release()
     if not (runs := sweep.runs()):
         return False
-    by_clips, sweep.domains = clip_figures(runs)
-    sweep.shared = shared_figures(runs) | by_clips
-    sweep.save()
+    compare(sweep, runs)
     show_sweep(sweep, runs)
-    finished = all(run.status == "FINISHED" for run in runs)
+    reported = not any(run.measures for run in runs) or _done(lambda: print(f"Report: {write_report(sweep.folder)}"))
+    finished = all(run.status in ("FINISHED", "SKIPPED") for run in runs)
     status = "KILLED" if not whole else "FINISHED" if finished else "FAILED"
-    return _logged(tracking.finish_sweep, sweep, status) and finished and all(run.mlflow_run_id for run in runs)
+    return _done(tracking.log_sweep, sweep, status) and finished and reported
 
 
 def report(message: str) -> None:
     print(f"Error: {message}", file=sys.stderr, flush=True)
 
 
-def _logged(log: Any, *arguments: Any) -> bool:
+def _perform(config: Config, run: Run, sweep: Sweep | None) -> None:
+    task, kind = bound("task", config.task, config=config, run=run), config.task["_target_"].rpartition(".")[2]
+    if config.repeats > 1 and not sweep:
+        raise Problem("repeats needs a sweep: add -m")
+    run.fingerprint = resuming.fingerprint(config) if kind in MEASURING_TASKS else None
+    if config.resume and run.fingerprint and resuming.take_over(run, (sweep or run).folder):
+        print(f"Finished already, in {run.resumed_from}", file=sys.stderr)
+    elif sweep and config.stop_above_ms and (reason := _overloaded(config, run, sweep)):
+        run.status, run.error = "SKIPPED", reason
+    else:
+        with _turn(sweep, alone=kind in TIMED_TASKS):
+            if (figures := task()) is not None:
+                run.write_summary(figures)
+
+
+def _overloaded(config: Config, run: Run, sweep: Sweep) -> str | None:
+    """Why more streams are pointless, if the same point with fewer has shown that."""
+    for other in sweep.runs():
+        if other.name_without("streams") == run.name_without("streams") and other.measures:
+            streams, waited_ms = (
+                int(other.params.get("streams", config.streams)),
+                other.summary().get("latency_p50_ms", 0),
+            )
+            if streams < config.streams and (
+                other.status == "FAILED" or float(waited_ms) > (config.stop_above_ms or 0)
+            ):
+                return f"the service was overloaded at {streams} streams"
+    return None
+
+
+@contextmanager
+def _turn(sweep: Sweep | None, alone: bool) -> Iterator[None]:
+    """On one machine, a timed point waits for the sweep's others, and they for it."""
+    if not sweep:
+        yield
+        return
+    with (sweep.folder / f".{os.uname().nodename}.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
+
+
+def _done(step: Callable[..., object], *arguments: Any) -> bool:
     try:
-        log(*arguments)
-    except Problem as error:
-        report(str(error))
+        step(*arguments)
+    except (Problem, OSError) as error:
+        report(cause(error))
         return False
     return True

@@ -9,7 +9,7 @@ import soundfile
 from speechsquad.audio import Audio, joined, read_audio
 from speechsquad.data.corpus import SAMPLE
 from speechsquad.errors import Problem
-from speechsquad.processes import Crashed, Helpers
+from speechsquad.processes import Crashed, in_helper
 from speechsquad.records import CLIPS, Reconstructed, read_records
 from speechsquad.results.clips import clip_figures
 from tests.support import mlflow_runs, performed, run, squad_file
@@ -52,11 +52,9 @@ def test_three_minutes_with_pauses_are_scored(tmp_path):
 
 
 def test_a_crash_costs_only_its_call():
-    helpers = Helpers()
     with pytest.raises(Crashed):
-        helpers.call(os.abort)
-    assert helpers.call(abs, -2) == 2
-    helpers.close()
+        in_helper(os.abort)
+    assert in_helper(abs, -2) == 2
 
 
 def test_a_clip_scores_the_same_in_any_company_and_is_encoded_once(tmp_path, own_cache):
@@ -73,7 +71,7 @@ def test_a_clip_scores_the_same_in_any_company_and_is_encoded_once(tmp_path, own
 
 
 def test_a_stopped_run_resumes_and_a_changed_file_is_scored_again(tmp_path):
-    words = *corpus(tmp_path / "c", a=SPEECH[0], b=SPEECH[1], c=SPEECH[2]), "codec=g711", QUICK
+    words = *corpus(tmp_path / "c", a=SPEECH[0], b=SPEECH[1], c=SPEECH[2]), "codec=g711", QUICK, "task.pairs=0"
     (first,) = records(performed(tmp_path / "1", *words, "corpus.clips=1"))
     assert [id for id, record in records(performed(tmp_path / "2", *words)).items() if not record.took_s] == [first]
     corpus(tmp_path / "c", b=SPEECH[3])

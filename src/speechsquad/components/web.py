@@ -13,8 +13,8 @@ from speechsquad.errors import Problem, extra
 
 def _url(value: str) -> str:
     parts = urlsplit(value)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query:
-        raise ValueError("should be http://HOST:PORT/PATH, or the same with https")
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.username:
+        raise ValueError("should be http://HOST:PORT/PATH, or the same with https, and hold no key")
     return value
 
 

@@ -61,6 +61,17 @@ def read_corpus(corpus: Corpus, seed: int, needs: Sequence[str] = (), split: str
     return sorted(clips, key=lambda clip: digest(seed, clip.id))[: corpus.clips]
 
 
+def listed_files(corpus: Corpus) -> list[Path]:
+    """Of a local copy, in all its splits: the audio, and the files that say what it is."""
+    assert corpus.path
+    lists = [path for path in corpus.path.rglob("*") if path.suffix in (".csv", ".txt", ".parquet")]
+    return (
+        lists
+        if any(path.suffix == ".parquet" for path in lists)
+        else [*lists, *(row[2] for row in _listed(corpus, None))]
+    )
+
+
 def corpus_label(corpus: Corpus) -> str:
     if corpus.name == "sample" and not corpus.path:
         return "built-in sample, synthesized"

@@ -3,8 +3,9 @@
 import json
 import unicodedata
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -20,6 +21,7 @@ class Recording:
     path: Path
     voice: str | None = None  # set where the audio was synthesized
     where: str = ""  # the manifest's line, for messages
+    known: dict[str, Any] = field(default_factory=dict)  # of it as it was before noise or a codec, and of its bits
 
     def read(self) -> Audio:
         try:
@@ -37,11 +39,11 @@ class _Line(Row):
 _LINE = TypeAdapter(_Line)
 
 
-def read_manifest(path: Path, known_ids: Container[str]) -> dict[str, Recording]:
+def read_manifest(path: Path, known_ids: Container[str] | None = None) -> dict[str, Recording]:
     found: dict[str, Recording] = {}
     for where, value in jsonfiles.rows(path):
         line = jsonfiles.checked(_LINE, value, where)
-        if line.id not in known_ids:
+        if known_ids is not None and line.id not in known_ids:
             raise Problem(f"{where}: the id {line.id!r} is not among the questions; is data.path the right file?")
         if line.id in found:
             raise Problem(f"{where}: the id {line.id!r} is repeated; it first stands at {found[line.id].where}")

@@ -77,6 +77,7 @@ class Plan:
     duration_s: float | None = None  # for how long measured questions start
     channels: int | None = None  # over all workers
     answer_folders: tuple[Path, ...] = ()  # by MPI rank: where each answer is saved as NUMBER.wav
+    answers_kept: int | None = None  # or only those of this many first questions, if not empty, once the run is over
 
     @property
     def expected_streams(self) -> int:

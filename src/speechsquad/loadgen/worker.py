@@ -40,6 +40,7 @@ class Worker:
         self._tasks: set[asyncio.Task[None]] = set()
         self._fault: BaseException | None = None
         self._reached: set[str] = set()
+        self._unsaved: list[tuple[Path, list[np.ndarray]]] = []
 
     async def run(self, asker: Asker, arrivals: Callable[["Worker"], Coroutine[Any, Any, None]]) -> None:
         self.asker = asker
@@ -52,6 +53,8 @@ class Worker:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         if self._fault:
             raise self._fault
+        for path, pieces in self._unsaved:
+            await asyncio.to_thread(_save, path, pieces)
 
     def reach(self, point: str) -> None:
         if point not in self._reached:
@@ -91,7 +94,9 @@ class Worker:
         record = self._record(clip, number)
         record.queued_s = queued_s
         record.send_lag_ms += [1000 * late_s] if late_s else []
-        listening = Listening(record, self._plan.server.answer_format, keep_audio=bool(self._plan.answer_folders))
+        kept = self._plan.answers_kept
+        keeps = bool(self._plan.answer_folders) and (kept is None or (number is not None and number < kept))
+        listening = Listening(record, self._plan.server.answer_format, keeps)
         try:
             await self.asker.ask(clip, record, listening, on_sent)
         except asyncio.CancelledError:
@@ -103,7 +108,10 @@ class Worker:
         self._give_up_if_hopeless(record)
         if listening.audio:
             path = self._plan.answer_folders[self.share.rank] / f"{number}.wav"
-            await asyncio.to_thread(_save, path, listening.audio)
+            if kept is None:
+                await asyncio.to_thread(_save, path, listening.audio)
+            elif not record.error and (record.answer or "").strip():
+                self._unsaved.append((path, listening.audio))
         if number is not None:
             self._open_measured -= 1
             self._finish_if_done()

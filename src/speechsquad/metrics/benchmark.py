@@ -96,7 +96,8 @@ def _latency_figures(answered: Sequence[Record]) -> Figures:
     figures |= _percentiles("speech_end_latency", since_speech, 50, 95)
     figures |= _percentiles("complete", [1000 * (r.ended_s - _question_end(r)) for r in answered], 95)
     for stage, key in STAGE_TIMINGS.items():
-        figures |= _percentiles(stage, [r.timings_ms[key] for r in answered if key in r.timings_ms], 50)
+        if times_ms := [record.timings_ms[key] for record in answered if key in record.timings_ms]:
+            figures |= _percentiles(stage, times_ms, 50) | {f"{stage}_avg_ms": float(np.mean(times_ms))}
     return figures
 
 

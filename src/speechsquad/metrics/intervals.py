@@ -60,14 +60,26 @@ def ratio_interval(name: str, numerators: ArrayLike, denominators: ArrayLike, gr
 
 
 def grouped_interval(name: str, values: Floats, groups: list[str]) -> Figures:
-    """For the mean of values that are alike within a group: the jackknife over whole groups, with Student's t."""
-    _, group = np.unique(groups, return_inverse=True)
-    sums, counts = np.bincount(group, values), np.bincount(group)
-    if (count := len(sums)) < 3:
+    """For the mean of values that are alike within a group."""
+    if (half := jackknife_half_width(values, np.ones(len(values)), groups)) is None:
         return {}
-    without_each = (sums.sum() - sums) / (len(values) - counts)
-    half = special.stdtrit(count - 1, 0.975) * math.sqrt((count - 1) * np.mean((without_each - values.mean()) ** 2))
     return {f"{name}_low": float(values.mean() - half), f"{name}_high": float(values.mean() + half)}
+
+
+def jackknife_half_width(numerators: Floats, denominators: Floats, groups: list[str]) -> float | None:
+    """For sum(numerators) / sum(denominators), leaving out each group in turn; with Student's t."""
+    _, group = np.unique(groups, return_inverse=True)
+    tops, bottoms = np.bincount(group, numerators), np.bincount(group, denominators)
+    if (count := len(tops)) < 3:
+        return None
+    shifts = (tops.sum() - tops) / (bottoms.sum() - bottoms) - tops.sum() / bottoms.sum()
+    return float(special.stdtrit(count - 1, 0.975) * math.sqrt((count - 1) * np.mean(shifts**2)))
+
+
+def runs_interval(name: str, values: Floats) -> Figures:
+    """For a time, from its value in each of two or more runs."""
+    half = special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    return {f"{name}_low": max(0.0, float(values.mean() - half)), f"{name}_high": float(values.mean() + half)}
 
 
 def _section_half_width(series: Floats) -> float:

@@ -1,6 +1,7 @@
 """Word error rate, after Whisper's English normalizer."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import jiwer
 from whisper_normalizer.english import EnglishTextNormalizer
@@ -12,6 +13,7 @@ from speechsquad.records import Outcome
 _normalize = EnglishTextNormalizer()
 
 
+@lru_cache(maxsize=50_000)  # the points of a sweep hear much the same
 def word_errors(said: str, heard: str) -> tuple[int, int]:
     """The edits between them, and the words that were said."""
     counts = jiwer.process_words(_normalize(said), _normalize(heard))

@@ -1,22 +1,40 @@
 """A run's answers: as files for the official SQuAD script, and scored on the questions that runs share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
+from speechsquad.data.manifest import Recording
 from speechsquad.data.squad import Question, squad_json
-from speechsquad.files import write_json
+from speechsquad.files import write_json, write_whole
 from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import first_of_each, measured_in_order
-from speechsquad.metrics.squad import prediction, squad_figures
-from speechsquad.metrics.wer import wer_figures
-from speechsquad.records import RECORDS, Outcome, read_records
-from speechsquad.results.folders import PREDICTIONS, SUBSET, Run
+from speechsquad.metrics.squad import exact_and_f1, prediction, squad_figures
+from speechsquad.metrics.wer import wer_figures, word_errors
+from speechsquad.records import RECORDS, Comparison, Outcome, read_records
+from speechsquad.results.folders import LOST, PREDICTIONS, SUBSET, Run
+
+MOST_LOST = 12
 
 
 def write_predictions(folder: Path, outcomes: Sequence[Outcome], questions: Sequence[Question]) -> None:
     predictions = {outcome.id: prediction(outcome) for outcome in first_of_each(outcomes)}
     write_json(folder / PREDICTIONS, predictions)
     write_json(folder / SUBSET, squad_json(question for question in questions if question.id in predictions))
+
+
+def keep_lost(folder: Path, outcomes: Sequence[Outcome], recordings: Mapping[str, Recording]) -> None:
+    """The audio of the first questions that were misheard and answered wrongly, but rightly if they were also typed."""
+
+    def is_lost(outcome: Outcome) -> bool:
+        if outcome.error or outcome.transcript is None or exact_and_f1(prediction(outcome), outcome.gold)[1]:
+            return False
+        if isinstance(outcome, Comparison) and exact_and_f1(outcome.typed_answer or "", outcome.gold)[1] < 0.5:
+            return False
+        return word_errors(outcome.question, outcome.transcript)[0] > 0
+
+    for outcome in islice(filter(is_lost, first_of_each(outcomes)), MOST_LOST):
+        write_whole(folder / LOST / f"{outcome.number}.wav", recordings[outcome.id].read().at(16_000).wav())
 
 
 def shared_figures(runs: Sequence[Run]) -> dict[str, Figures]:

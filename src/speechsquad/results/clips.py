@@ -38,7 +38,7 @@ def clip_figures(runs: Sequence[Run]) -> tuple[dict[str, Figures], list[Figures]
     pooled: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
         if run.id in shared:
-            name = " ".join(word for word in run.name.split() if not word.startswith("corpus"))
+            name = run.name_without("corpus")
             pooled[name, str(run.summary()["domain"])].append(run)
     domains = []
     for (name, domain), members in pooled.items():

@@ -1,6 +1,7 @@
 """A run's folder and a sweep's. They hold everything: MLflow and the tables are made from them."""
 
 import json
+import re
 import time
 import traceback
 import uuid
@@ -13,12 +14,14 @@ from pydantic import BaseModel, Field
 
 from speechsquad.errors import Problem, cause
 from speechsquad.files import write_json, write_whole
+from speechsquad.hiding import hidden
 from speechsquad.metrics import Figures
 from speechsquad.records import CLIPS, CURVES, FORMAT, RECORDS, USAGE
 
 SUMMARY, PREDICTIONS, SUBSET = "summary.json", "predictions.json", "squad_subset.json"
 CONFIG, ENVIRONMENT, SERVICE_LOGS, ERROR = "config.yaml", "environment.json", "service*.log", "error.txt"
 RUN, SWEEP, PROBES, SCORES, PAIRS = "run.json", "sweep.json", "probes", "scores.csv", "pairs"
+ANSWERS, LOST, RATINGS, REPORT = "answers", "lost", "ratings", "report.html"
 RUN_FILES: tuple[str, ...] = (
     SUMMARY,
     RECORDS,
@@ -31,7 +34,9 @@ RUN_FILES: tuple[str, ...] = (
     ERROR,
     RUN,
 )
-RUN_FILES += (CLIPS, CURVES, SCORES, PAIRS)
+RUN_FILES += (CLIPS, CURVES, SCORES, PAIRS, LOST, RATINGS)
+# These steer a sweep, and bear on no result.
+STEERING = ("experiment", "runner", "repeats", "resume", "stop_above_ms", "objectives")
 
 
 class _Stored(BaseModel):
@@ -62,8 +67,11 @@ class Run(_Stored):
     params: dict[str, str]
     typed: list[str] = []  # the keys on the command line
     sweep_id: str | None = None
+    number: int = 0  # its place in the sweep
+    fingerprint: str | None = None  # of its config, its data and our version
+    resumed_from: str | None = None  # the folder that its results were copied from
     parent_id: str | None = None  # of the search that this run is a probe of
-    status: Literal["RUNNING", "FINISHED", "FAILED", "KILLED"] = "RUNNING"
+    status: Literal["RUNNING", "FINISHED", "FAILED", "KILLED", "SKIPPED"] = "RUNNING"
     error: str | None = None
     ended: float | None = None
     measures: bool = False  # whether its task yields figures
@@ -74,18 +82,20 @@ class Run(_Stored):
 
     def begin(self) -> None:
         if (self.folder / RUN).exists():
-            Run.open(self.folder).move_aside([*self.files(), *self.folder.glob(PROBES)])
+            Run.open(self.folder).move_aside(
+                [*self.files(), *(path for name in (PROBES, ANSWERS, "report.*") for path in self.folder.glob(name))]
+            )
         self.save()
 
     def depends_on(self, *keys: str) -> None:
         """Declare a measurement, and the settings or groups that bear on it. The others are not logged as params."""
 
         def bears(key: str) -> bool:
-            pairs = ((f"{key}.", f"{other}.") for other in ("task", "seed", "sweep", *keys))
+            pairs = ((f"{key}.", f"{other}.") for other in ("task", "seed", "sweep", "repeat", *keys))
             return any(a.startswith(b) or b.startswith(a) for a, b in pairs)
 
         for key in self.typed:
-            if not bears(key) and key != "experiment":
+            if not bears(key) and key not in STEERING:
                 raise Problem(f"{key} would label this result but not change it. It depends on: {', '.join(keys)}")
         self.measures = True
         self.params = {key: value for key, value in self.params.items() if bears(key)}
@@ -96,17 +106,26 @@ class Run(_Stored):
         """Note how the block ends, and let its exception pass."""
         try:
             yield
-            self.status = "FINISHED"
+            self.status = "SKIPPED" if self.status == "SKIPPED" else "FINISHED"
         except Exception as error:
             self.status, self.error = "FAILED", cause(error)
-            write_whole(self.folder / ERROR, "".join(traceback.format_exception(error)).encode(errors="replace"))
+            write_whole(
+                self.folder / ERROR, hidden("".join(traceback.format_exception(error))).encode(errors="replace")
+            )
             raise
         except KeyboardInterrupt:
             self.status, self.error = "KILLED", "interrupted"
             raise
         finally:
-            self.ended = time.time()
+            self.ended = self.ended or time.time()
             self.save()
+
+    def words_without(self, *keys: str) -> list[str]:
+        """Those of its name, less the settings or groups `keys`."""
+        return [word for word in re.split(r" (?=\S+=)", self.name) if re.split("[.=]", word)[0] not in keys]
+
+    def name_without(self, *keys: str) -> str:
+        return " ".join(self.words_without(*keys))
 
     def write_summary(self, figures: Figures) -> None:
         write_json(self.folder / SUMMARY, figures)
@@ -143,6 +162,7 @@ class Run(_Stored):
 
 class Sweep(_Stored):
     axes: list[str]  # the keys that vary
+    uncut: list[str] = []  # those whose paths stand whole in the points' names
     shared: dict[str, Figures] = {}  # by run id: its scores on the questions that all finished points asked
     domains: list[Figures] = []  # reconstruction scores, over the corpora of each domain
 
@@ -154,7 +174,7 @@ class Sweep(_Stored):
         if (self.folder / SWEEP).exists():
             earlier = Sweep.open(self.folder)
             points = {self.folder / run.folder.relative_to(self.folder).parts[0] for run in earlier.runs()}
-            earlier.move_aside([self.folder / SWEEP, *points])
+            earlier.move_aside([self.folder / SWEEP, *points, *self.folder.glob("report.*")])
         self.save()
 
     def save(self) -> None:
@@ -162,7 +182,7 @@ class Sweep(_Stored):
 
     def runs(self) -> list[Run]:
         found = (Run.open(path.parent) for path in self.folder.glob(f"*/**/{RUN}"))
-        return sorted((run for run in found if run.sweep_id == self.id), key=lambda run: run.started)
+        return sorted((run for run in found if run.sweep_id == self.id), key=lambda run: (run.number, run.started))
 
 
 def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,14 +32,50 @@ def log_run(run: Run, sweep: Sweep | None) -> None:
         _log_folder(client, experiment, run, _parent(client, experiment, sweep) if sweep else None)
 
 
-def finish_sweep(sweep: Sweep, status: str) -> None:
+def log_sweep(sweep: Sweep, status: str) -> None:
+    """With every run that is not there yet."""
     with _client(sweep) as (client, experiment):
         parent = _parent(client, experiment, sweep)
         for run in sweep.runs():
-            if run.mlflow_run_id and run.id in sweep.shared:
+            _log_folder(client, experiment, run, parent)
+            if run.id in sweep.shared:
                 _log(client, run, sweep.shared[run.id], {}, [])
-        client.log_artifact(parent, str(sweep.folder / SWEEP))
+        _attach(client, parent, sweep)
         client.set_terminated(parent, status)
+
+
+def attach_report(sweep: Sweep) -> None:
+    if sweep.mlflow_run_id:
+        with _client(sweep) as (client, _):
+            if _is_there(client, sweep):
+                _attach(client, sweep.mlflow_run_id, sweep)
+
+
+def add_figures(run: Run, figures: Figures) -> None:
+    """To a run that was logged before it had them."""
+    if run.mlflow_run_id:
+        with _client(run) as (client, _):
+            if not _is_there(client, run):
+                raise Problem("this is not the store that has the run")
+            _log(client, run.model_copy(update={"ended": time.time()}), figures, {}, [])
+            for file in run.files():
+                client.log_artifact(run.mlflow_run_id, str(file))
+
+
+def _attach(client: Any, parent: str, sweep: Sweep) -> None:
+    for path in (sweep.folder / SWEEP, *sweep.folder.glob("report.*")):
+        client.log_artifact(parent, str(path))
+
+
+def _is_there(client: Any, stored: Run | Sweep) -> bool:
+    from mlflow import MlflowException
+
+    try:
+        return bool(stored.mlflow_run_id) and client.get_run(stored.mlflow_run_id).info.lifecycle_stage == "active"
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return False
 
 
 @contextmanager
@@ -62,19 +99,29 @@ def _client(stored: Run | Sweep) -> Iterator[tuple[Any, str]]:
             yield client, known.experiment_id if known else client.create_experiment(stored.experiment, artifacts)
     except Exception as error:
         reason = cause(error).splitlines()[0][:300]
-        raise Problem(f"The results are in {stored.folder}, but MLflow did not take them: {reason}") from error
+        later = "task=log task.sweep=FOLDER tries again"
+        raise Problem(
+            f"The results are in {stored.folder}, but MLflow did not take them ({later}): {reason}"
+        ) from error
 
 
 def _parent(client: Any, experiment: str, sweep: Sweep) -> str:
     sweep.mlflow_run_id = Sweep.open(sweep.folder).mlflow_run_id
-    if sweep.mlflow_run_id is None:
+    if not _is_there(client, sweep):
         tags = {"run_folder": str(sweep.folder), "speechsquad_format": str(sweep.format)}
         sweep.mlflow_run_id = str(client.create_run(experiment, _ms(sweep.started), tags, sweep.name).info.run_id)
         sweep.save()
-    return sweep.mlflow_run_id
+    return str(sweep.mlflow_run_id)
 
 
 def _log_folder(client: Any, experiment: str, run: Run, parent: str | None) -> None:
+    """A run that is there already, as a resumed one is, only moves to its parent."""
+    if run.status == "SKIPPED":
+        return
+    if _is_there(client, run):
+        if parent:
+            client.set_tag(run.mlflow_run_id, "mlflow.parentRunId", parent)
+        return
     summary = run.summary()
     tags = {key: value for key, value in summary.items() if isinstance(value, str) and value}
     tags |= {"run_folder": str(run.folder), "speechsquad_format": str(run.format)}
@@ -84,11 +131,11 @@ def _log_folder(client: Any, experiment: str, run: Run, parent: str | None) -> N
     # What was asked and how it sounded are params too, so that no comparison hides them.
     params = run.params | {f"input.{key}": str(summary[key]) for key in ("data", "audio", "corpus") if key in summary}
     run.mlflow_run_id = client.create_run(experiment, _ms(run.started), tags, name).info.run_id
-    run.save()
     _log(client, run, summary, params, _series(run))
     for file in run.files():
         client.log_artifact(run.mlflow_run_id, str(file))
-    client.set_terminated(run.mlflow_run_id, run.status, _ms(run.ended or run.started))
+    client.set_terminated(run.mlflow_run_id, run.status.replace("RUNNING", "KILLED"), _ms(run.ended or run.started))
+    run.save()  # only now does it count as logged
     for probe in run.probes():
         _log_folder(client, experiment, probe, run.mlflow_run_id)
 

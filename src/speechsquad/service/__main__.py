@@ -3,6 +3,7 @@
 import asyncio
 import faulthandler
 import gc
+import io
 import json
 import logging
 import os
@@ -11,14 +12,24 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from speechsquad.errors import Problem
+from speechsquad.errors import Problem, cause
+from speechsquad.hiding import hidden, without_secrets
 from speechsquad.processes import libraries, tethered
+
+
+class _Log(io.TextIOWrapper):
+    def write(self, text: str) -> int:
+        super().write(hidden(text))
+        self.flush()
+        return len(text)
 
 
 def main() -> None:
     line, replies = tethered()
     told = json.loads(line)
     faulthandler.enable()
+    without_secrets(told["config"])
+    sys.stdout = sys.stderr = _Log(sys.stderr.buffer, errors="backslashreplace", write_through=True)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     if told["cores"]:  # before any library starts its threads
         os.sched_setaffinity(0, told["cores"])
@@ -30,7 +41,7 @@ def main() -> None:
     try:
         _serve(told, reply)
     except Problem as error:
-        reply({"problem": str(error)})
+        reply({"problem": cause(error)})
     except ModuleNotFoundError as error:
         remedy = "A stage's environment needs its engine's libraries, and those in environments/stage.txt."
         reply({"problem": f"{sys.executable} lacks {error.name}. {remedy}"})

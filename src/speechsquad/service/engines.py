@@ -6,6 +6,7 @@ from typing import Any
 
 from speechsquad.config import STAGES, Config, Stage, bound
 from speechsquad.errors import Problem
+from speechsquad.hiding import hidden
 from speechsquad.processes import usable_cores
 
 SERVICE_SETTINGS = (*STAGES, "placement", "service", "ablate")
@@ -52,7 +53,7 @@ def check_engines(config: Config, stages: tuple[Stage, ...] = STAGES) -> None:
 def describe(engine: Any) -> Description:
     """In the engine's own words, and not the placement's."""
     return {
-        "model": str(getattr(engine, "version", type(engine).__name__)),
+        "model": hidden(str(getattr(engine, "version", type(engine).__name__))),
         "device": str(getattr(engine, "device", "not stated")),
         "precision": str(getattr(engine, "precision", "not stated")),
     } | (

@@ -62,6 +62,24 @@ class Processes:
         if by_output and (ended := select.select(by_output, [], [], wait_s)[0]):
             raise self._died(by_output[ended[0]])
 
+    def all_alive(self) -> bool:
+        return all(process.poll() is None for process in self._logs)
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """If one dies inside the block, that is the problem that the block raises."""
+        try:
+            yield
+        except Problem:
+            self.check(wait_s=0.2)  # its sockets close a moment before its end can be seen
+            raise
+        self.check()
+
+    def share_logs(self, folder: Path) -> None:
+        """With the folder of another run that these processes serve."""
+        for log in self._logs.values():
+            (folder / log.name).symlink_to(os.path.relpath(log, folder))
+
     def stop_gently(self) -> None:
         """Give the questions in flight a moment."""
         *_, front = self._logs
@@ -107,15 +125,8 @@ class Processes:
 
 @contextmanager
 def service_processes(folder: Path) -> Iterator[Processes]:
-    """If one dies inside the block, that is the problem that the block raises."""
-    with ExitStack() as stack:
-        processes = Processes(folder, stack)
-        try:
-            yield processes
-        except Problem:
-            processes.check(wait_s=0.2)  # its sockets close a moment before its end can be seen
-            raise
-        processes.check()
+    with ExitStack() as stack, (processes := Processes(folder, stack)).watched():
+        yield processes
 
 
 def _is_apart(config: Config, stage: Stage) -> bool:

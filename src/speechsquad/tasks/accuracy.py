@@ -18,14 +18,13 @@ from speechsquad.metrics.benchmark import accuracy_figures, measured_in_order
 from speechsquad.metrics.squad import squad_figures
 from speechsquad.metrics.wer import wer_figures
 from speechsquad.records import RECORDS, Comparison, read_records, record_writer
-from speechsquad.results.answers import write_predictions
+from speechsquad.results.answers import keep_lost, write_predictions
 from speechsquad.results.environment import write_environment
 from speechsquad.results.folders import Run
 from speechsquad.service.engines import check_engines
 from speechsquad.service.pipeline import Pipeline
 from speechsquad.service.process import service_processes
-from speechsquad.tasks.channel import Channel
-from speechsquad.tasks.coding import CODEC_SETTINGS
+from speechsquad.tasks.channel import CHANNEL_SETTINGS, Channel
 from speechsquad.tasks.inputs import load_questions
 
 SHARED_SETTINGS = ("questions", "placement", "service.batch_size", "ablate")
@@ -41,7 +40,7 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
         if not spoken:
             raise Problem("A corpus has only speech, so task.spoken=false would leave nothing to measure")
         channel, clips = Channel(config), read_corpus(config.corpus, config.seed, ["text"])[: config.questions]
-        run.depends_on("asr", "corpus", *CODEC_SETTINGS, *SHARED_SETTINGS)
+        run.depends_on("asr", "corpus", *CHANNEL_SETTINGS, *SHARED_SETTINGS)
         run.params.pop("asr.use_passage", None)  # there is no passage
         label, recordings = corpus_label(config.corpus), channel.passed({c.id: Recording(c.path) for c in clips})
         questions = [Question(c.id, str(c.text), passage="", answers=(), title=c.group or c.id) for c in clips]
@@ -72,6 +71,7 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
         typed = [replace(r, answer=r.typed_answer, error=None) for r in records]
         figures |= accuracy_figures(records) | {f"typed_{key}": value for key, value in squad_figures(typed).items()}
         write_predictions(run.folder, records if spoken else typed, questions)
+        keep_lost(run.folder, records, recordings)
     reasons = f"{len(failed)} question(s) failed, the first with {failed[0]}" if failed else ""
     return figures | {"questions_per_s": len(records) / seconds, "valid": not failed, "invalid_reasons": reasons}
 

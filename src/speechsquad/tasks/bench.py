@@ -21,17 +21,19 @@ from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import benchmark_figures, measured_in_order
 from speechsquad.metrics.usage import usage_figures
 from speechsquad.records import RECORDS, USAGE, Record, read_records
-from speechsquad.results.answers import write_predictions
+from speechsquad.results.answers import keep_lost, write_predictions
 from speechsquad.results.environment import write_environment
-from speechsquad.results.folders import Run
+from speechsquad.results.folders import ANSWERS, Run
 from speechsquad.service.engines import SERVICE_SETTINGS, check_engines
-from speechsquad.service.process import service_processes
+from speechsquad.service.warm import warm_service
 from speechsquad.tasks.inputs import QuestionSet, load_questions
+from speechsquad.tasks.judging import dnsmos, judged_figures
 from speechsquad.tasks.target import target_server
 
-LOAD_SETTINGS = ("load", "generator", "chunk_size", "questions", "timeout_s")
+LOAD_SETTINGS = ("load", "generator", "chunk_size", "questions", "timeout_s", "answers")
 MIN_QUESTIONS, QUESTIONS_PER_STREAM = 20, 5
 MIN_FILLERS, MAX_FILLERS = 4, 64
+HEAVIER = 1.1
 SHORT_QUESTION_S = 3  # for guessing how many questions a duration needs
 
 
@@ -47,7 +49,9 @@ class Tape:
             if q.id not in self._clips:
                 audio = recordings[q.id].read().at(RATE_HZ)
                 offset, size = self.file.tell(), self.file.write(audio.pcm16() or bytes(2))
-                self._clips[q.id] = Clip(q.id, q.text, q.answers, q.passage, offset, size, trailing_silence_s(audio))
+                known = recordings[q.id].known
+                silence_s = known["trailing_silence_s"] if known else trailing_silence_s(audio)
+                self._clips[q.id] = Clip(q.id, q.text, q.answers, q.passage, offset, size, silence_s)
         self.file.flush()
         return [self._clips[question.id] for question in questions]
 
@@ -60,6 +64,7 @@ class Bench:
     pids: list[int]  # of the service
     labels: Figures
     tape: Tape
+    loads: list[float]  # the streams that were in flight in each measurement of the service so far
 
     def measure(self, run: Run, streams: int, questions: int | None = None, all_cores: bool = False) -> Figures:
         """One load, with its files in the run's folder. `questions` counts where the config gives no length."""
@@ -84,6 +89,8 @@ class Bench:
             questions=None if load.duration_s else count,
             duration_s=load.duration_s,
             channels=config.generator.channels,
+            answer_folders=(run.folder / ANSWERS,) * mpi.ranks(),
+            answers_kept=config.answers.keep,
         )
         workers = config.generator.workers or (workers_needed(plan, spare_cores=0) if all_cores else None)
         lost_after_s = config.generator.lost_after_s
@@ -96,12 +103,19 @@ class Bench:
             raise (Problem if faults else Hopeless)(f"No question was answered: {figures['invalid_reasons']}")
         outcomes = measured_in_order(records)
         write_predictions(run.folder, outcomes, measured)
+        keep_lost(run.folder, outcomes, recordings)
+        figures |= usage_figures(run.series(USAGE)) | {"earlier_loads": len(self.loads)}
+        self.loads.append(float(figures["streams_in_flight"]))
+        if max(self.loads) > HEAVIER * self.loads[-1]:  # the service keeps the memory that it once needed
+            figures.pop("service_memory_mb_max", None)
+        if config.answers.judge:
+            figures |= judged_figures(run.folder, outcomes)
         labels: Figures = {
             "data": self.chosen.label,
             **self.chosen.channel.labels([recordings[r.id] for r in outcomes]),
         }
         labels |= self.labels | ({"rate": load.rate} if load.rate else {"streams": streams})
-        return labels | figures | usage_figures(run.series(USAGE))
+        return labels | figures
 
 
 @contextmanager
@@ -119,15 +133,18 @@ def open_bench(config: Config, run: Run, own: tuple[str, int] | None = None) -> 
     chosen = load_questions(config)
     served = ("target", "connection", "answer_format") if config.target else () if own else SERVICE_SETTINGS
     run.depends_on(*chosen.settings(), *LOAD_SETTINGS, *["streams"] * (not config.load.rate), *served)
+    if config.answers.judge:
+        dnsmos()
     with ExitStack() as stack:
+        loads: list[float] = []
         if own:
             address, pids, labels = own[0], [own[1]], write_environment(run.folder, {})
         elif config.target:
             address, pids = config.target, []
             labels = write_environment(run.folder, {}, server=f"{address}, whose specification is not known")
         else:
-            service = stack.enter_context(service_processes(run.folder))
-            address, pids = service.serve(config), service.pids
-            labels = write_environment(run.folder, service.stages, service.libraries)
+            warm = stack.enter_context(warm_service(config, run.folder))
+            address, pids, loads = warm.address, warm.processes.pids, warm.loads
+            labels = write_environment(run.folder, warm.processes.stages, warm.processes.libraries)
         tape = Tape(stack.enter_context(tempfile.TemporaryFile()))
-        yield Bench(config, chosen, replace(server, address=address), pids, labels, tape)
+        yield Bench(config, chosen, replace(server, address=address), pids, labels, tape, loads)

@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 from speechsquad.audio import Audio
-from speechsquad.components.work import Work, complete
 from speechsquad.config import STAGES, Config, Stage
 from speechsquad.errors import Problem
 from speechsquad.results.folders import Run
@@ -15,8 +14,9 @@ from speechsquad.service.engines import engine_loader, workers
 from speechsquad.service.process import service_processes
 from speechsquad.service.scheduler import Scheduler
 from speechsquad.tasks.inputs import speaker
+from speechsquad.tasks.judging import heard
 
-VOICE, EAR = "en_US-john-medium", "openai/whisper-base"
+VOICE = "en_US-john-medium"
 
 
 def check(config: Config, run: Run, component: Stage | None, trained: bool) -> None:
@@ -34,16 +34,9 @@ def check(config: Config, run: Run, component: Stage | None, trained: bool) -> N
 
 def faults_of(stage: Stage, engine: Any, trained: bool, workers: int) -> dict[str, str | None]:
     with closing(Scheduler(workers, batch_size=8)) as scheduler:
-        return asyncio.run(faults(stage, Trial(engine, scheduler, _say, _hear), trained))
+        return asyncio.run(faults(stage, Trial(engine, scheduler, _say, heard), trained))
 
 
 @cache
 def _say(text: str) -> Audio:
     return speaker(VOICE)(text)
-
-
-def _hear(audio: Audio) -> str:
-    from speechsquad.components.asr.whisper import Whisper
-
-    work: Work[str] = Whisper(EAR).listen("").finish(audio.at(Whisper.rate_hz).samples)
-    return complete(work)

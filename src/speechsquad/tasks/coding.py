@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from tqdm.contrib.concurrent import thread_map
 
-from speechsquad.audio import Audio, Samples, joined, read_audio
+from speechsquad.audio import Samples
 from speechsquad.components.codec.store import Store
 from speechsquad.config import Config, Corpus, bound
 from speechsquad.data.corpus import SAMPLE, Clip, corpus_label
@@ -30,7 +30,7 @@ def codec_loader(config: Config, needs_audio: bool) -> Callable[[], Store]:
         codec = load()
         if needs_audio and not hasattr(codec, "decode"):
             raise Problem(f"The codec {codec.version} is only an encoder, for task=ctc and task=classify")
-        return Store(codec, Audio(joined(read_audio(p).samples for p in sorted(SAMPLE.glob("*.flac"))[::18]), 16_000))
+        return Store(codec, SAMPLE / "ljspeech-where-1.flac")
 
     return store
 

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 from speechsquad.audio import Audio, joined
 from speechsquad.config import Config, Data
@@ -10,10 +12,9 @@ from speechsquad.data import squad
 from speechsquad.data.manifest import Recording, read_manifest
 from speechsquad.data.squad import Question
 from speechsquad.data.voicing import Speaker, voiced
-from speechsquad.files import cache_folder, digest, download
+from speechsquad.files import cache_folder, digest, download, file_digest
 from speechsquad.processes import usable_cores
-from speechsquad.tasks.channel import Channel
-from speechsquad.tasks.coding import CODEC_SETTINGS
+from speechsquad.tasks.channel import CHANNEL_SETTINGS, Channel
 
 SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/dev-v2.0.json"
 SQUAD_SHA256 = "80a5225e94905956a6446d296ca1093975c4d3b3260f1d6c8f68bc2ab77182d8"
@@ -32,7 +33,7 @@ class QuestionSet:
     def settings(self, spoken: bool = True) -> tuple[str, ...]:
         """Those that bear on a result."""
         voices = ["data.voices"] * (self.manifest is None)
-        return *DATA_SETTINGS, "data.manifest", *[*voices, *CODEC_SETTINGS] * spoken
+        return *DATA_SETTINGS, "data.manifest", *[*voices, *CHANNEL_SETTINGS] * spoken
 
     def recordings(self, questions: Sequence[Question]) -> dict[str, Recording]:
         if self.manifest is None:
@@ -54,6 +55,11 @@ def read_data(data: Data) -> tuple[str, list[Question]]:
         return "built-in sample, model-written: NOT SQuAD", squad.read_squad(squad.SAMPLE)
     remedy = "Get the file from that address, and give it as data.path=FILE."
     path = data.path or download(SQUAD_URL, SQUAD_SHA256, cache_folder() / "data" / "dev-v2.0.json", remedy)
+    return _labelled(path, path.is_file() and file_digest(path))
+
+
+@lru_cache(maxsize=1)  # for the next point of a sweep
+def _labelled(path: Path, _content: object) -> tuple[str, list[Question]]:
     questions = squad.read_squad(path)
     content = digest(sorted(map(_essence, questions)))
     official = content == SQUAD_CONTENT or hashlib.sha256(path.read_bytes()).hexdigest() == SQUAD_SHA256

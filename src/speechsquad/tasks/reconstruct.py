@@ -1,20 +1,15 @@
 """How much of each clip a codec gives back."""
 
-from contextlib import closing
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from speechsquad.audio import read_audio
-from speechsquad.components.codec.store import MAX_CLIP_S
 from speechsquad.config import Config, Whole, listed
 from speechsquad.data.corpus import read_corpus
 from speechsquad.data.tables import write_table
 from speechsquad.errors import extra
-from speechsquad.files import write_whole
 from speechsquad.metrics import Figures
 from speechsquad.metrics.clips import coding_figures, reconstruction_figures
-from speechsquad.processes import Helpers
 from speechsquad.records import CLIPS, Reconstructed, record_writer
 from speechsquad.results.folders import PAIRS, SCORES, Run
 from speechsquad.tasks.coding import check_some_passed, codec_loader, corpus_of, each, labels_of
@@ -51,10 +46,9 @@ def reconstruct(
     store = load()
     figures = labels_of(corpus, store, run) | labels | {"delay_ms": 1000 * store.delay_s}
 
-    with closing(Helpers()) as helpers, record_writer(run.folder / CLIPS, Reconstructed) as write:
-        scorer = Scorer(
-            store, names, 16_000 if mode == "speech" else 48_000, speaker, helpers, Scorer.folder_for(store)
-        )
+    heard = {clip.id: run.folder / PAIRS / f"{n}-{clip.path.stem[:60]}" for n, clip in enumerate(clips[:pairs], 1)}
+    scorer = Scorer(store, names, 16_000 if mode == "speech" else 48_000, speaker, heard)
+    with record_writer(run.folder / CLIPS, Reconstructed) as write:
         records = each(config, lambda clip: write(scorer.record(clip)), clips, "Scoring")
     check_some_passed(records)
     rows = (
@@ -62,12 +56,4 @@ def reconstruct(
         for r in records
     )
     write_table(run.folder / SCORES, ["clip", "seconds", "bits", *names, "why skipped"], rows)
-
-    def save_pair(number: int) -> None:
-        clip, name = heard[number], f"{number + 1}-{heard[number].path.stem[:80]}"
-        write_whole(run.folder / PAIRS / f"{name}-original.wav", read_audio(clip.path, MAX_CLIP_S).wav())
-        write_whole(run.folder / PAIRS / f"{name}-decoded.wav", store.decoded(store.encoding(clip.path)).wav())
-
-    heard = [clip for clip, record in zip(clips, records, strict=True) if record.scores][:pairs]
-    each(config, save_pair, range(len(heard)), "Saving pairs")
     return figures | coding_figures(records) | reconstruction_figures(records, names)

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import metadata
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,16 @@ from speechsquad.audio import Audio, read_audio
 from speechsquad.components.codec.store import MAX_CLIP_S, Store, sharded
 from speechsquad.data.corpus import Clip
 from speechsquad.errors import Problem, cause
-from speechsquad.files import cache_folder, digest, write_json
+from speechsquad.files import cache_folder, digest, write_json, write_whole
 from speechsquad.metrics import reconstruction
 from speechsquad.metrics.reconstruction import RATE_HZ, SILENT, Unscorable, check_scorable
-from speechsquad.processes import Crashed, Helpers
+from speechsquad.processes import Crashed, in_helper, libraries
 from speechsquad.records import Reconstructed
 from speechsquad.tasks.coding import identity
 
 RECIPE = 1  # raise it with any change to a metric
 SPEAKER, MIN_SPEAKER_S = "speaker_similarity", 0.5
-LIBRARIES = {"pesq", "pystoi", "visqol-python", "soxr"}
+LIBRARIES = "pesq", "pystoi", "visqol-python", "soxr"
 MAX_MISSING_S, MAX_MISSING_SHARE = 0.2, 0.02
 
 
@@ -33,19 +33,18 @@ class Scorer:
     metrics: Sequence[str]
     visqol_hz: int
     speaker: tuple[str, Any] | None  # its version, and its function
-    helpers: Helpers
-    folder: Path
+    pairs: dict[str, Path]  # by clip id: how the names of its two files begin
 
-    @staticmethod
-    def folder_for(store: Store) -> Path:
-        versions = sorted((p.name, p.version) for p in metadata.distributions() if p.name in LIBRARIES)
-        return cache_folder() / "scores" / digest(RECIPE, store.key, versions)
+    @cached_property
+    def folder(self) -> Path:
+        return cache_folder() / "scores" / digest(RECIPE, self.store.key, [*map(libraries().get, LIBRARIES)])
 
     def record(self, clip: Clip) -> Reconstructed:
         record = Reconstructed(**identity(clip))
         kept = sharded(self.folder, record.content, ".json")
         known = json.loads(kept.read_bytes()) if kept.exists() else {}
-        if absent := [name for name in self.metrics if self._key(name) not in known]:
+        absent = [name for name in self.metrics if self._key(name) not in known]
+        if absent or clip.id in self.pairs:
             try:
                 known |= self._measure(clip, absent, record)
                 write_json(kept, known)
@@ -86,6 +85,8 @@ class Scorer:
             raise Problem(f"the codec made {decoded.seconds:.2f} s of {original.seconds:.2f} s")
         if np.ptp(decoded.samples) < min(SILENT, float(np.ptp(original.samples)) / 100):
             raise Problem("the codec made silence of it")
+        for side, audio in (("original", original), ("decoded", decoded)) if clip.id in self.pairs else ():
+            write_whole(Path(f"{self.pairs[clip.id]}-{side}.wav"), audio.wav())
         rates = {"visqol": self.visqol_hz, "mel_loss_fullband": min(original.rate_hz, 48_000)}
         pairs = {hz: _pair(original, decoded, hz) for hz in {rates.get(name, RATE_HZ) for name in names}}
         for name in names:
@@ -95,7 +96,7 @@ class Scorer:
     def _score(self, name: str, content: str, original: Audio, decoded: Audio) -> float | str:
         if name != SPEAKER:
             try:
-                return self.helpers.call(reconstruction.score, name, original, decoded)
+                return in_helper(reconstruction.score, name, original, decoded)
             except Crashed as error:
                 raise Problem(f"{name} crashed on it") from error
         if original.seconds < MIN_SPEAKER_S:

@@ -28,7 +28,7 @@ class Encoding:
 
 
 class Store:
-    def __init__(self, codec: Codec, speech: Audio) -> None:
+    def __init__(self, codec: Codec, speech: Path) -> None:
         """The codec's delay is measured on `speech`."""
         self.codec, self._speech = codec, speech
         self.key = digest(RECIPE, codec.version, codec.encoder_key)
@@ -71,8 +71,8 @@ class Store:
     @cached_property
     def delay_s(self) -> float:
         """One for all clips: a lag fitted to each would flatter a codec that does not keep the waveform."""
-        after = self.codec.decode(self.codec.encode(self._speech))
-        pair = self._speech.at(after.rate_hz).samples, after.samples
+        after = self.codec.decode(self.encoding(self._speech).encoded)
+        pair = read_audio(self._speech).at(after.rate_hz).samples, after.samples
         lag, match = _best_lag(*pair, round(MAX_DELAY_S * after.rate_hz))
         if match < CLEAR_MATCH:  # then its loudness may still show a delay that is longer than a frame
             window = np.hanning(size := round(ENVELOPE_S * after.rate_hz))

@@ -1,0 +1,3 @@
+# @package _global_
+# One point at a time, on this machine.
+{}

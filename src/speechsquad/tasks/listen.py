@@ -1,0 +1,97 @@
+"""Makes a listening test from the answers of runs; or, given its ratings, adds a MOS to those runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from speechsquad.audio import Audio, read_audio
+from speechsquad.components.web import Url
+from speechsquad.config import Config, Count, UserPath, listed
+from speechsquad.data.ratings import read_ratings
+from speechsquad.errors import Problem
+from speechsquad.files import read_text, write_json
+from speechsquad.metrics.benchmark import first_of_each, measured_in_order
+from speechsquad.metrics.opinion import Rating, careless_raters, mos_figures
+from speechsquad.records import RECORDS, Outcome, read_records
+from speechsquad.results import tracking
+from speechsquad.results.finding import find_study, runs_in
+from speechsquad.results.folders import ANSWERS, RATINGS, Run
+from speechsquad.results.listening import KEY, Key, write_test
+from speechsquad.results.tables import cell
+from speechsquad.tasks.inputs import speaker
+
+VOICE = "en_US-ljspeech-medium"  # of the attention and known-answer items
+
+
+def listen(
+    config: Config,
+    run: Run,
+    runs: Annotated[list[str], BeforeValidator(listed)] | None,
+    clips: Annotated[Count, Field(le=1000)],
+    audio_url: Url,
+    test: UserPath | None,
+    ratings: Annotated[list[UserPath], BeforeValidator(listed)] | None,
+) -> None:
+    if ratings:
+        if not test:
+            raise Problem("With task.ratings, give the folder of their test as task.test")
+        _score(test, [file for path in ratings for file in (sorted(path.glob("*.csv")) if path.is_dir() else [path])])
+        return
+    if ((folder := test or run.folder / "test") / KEY).exists():
+        raise Problem(f"{folder} holds a test already; give its ratings as task.ratings, or choose another task.test")
+    found = {r.id: r for name in runs or [None] for r in runs_in(find_study(name)) if r.summary()}  # type: ignore[list-item]
+    key = Key(runs={id: str(found[id].folder) for id in found})
+    sets = write_test(folder, key, _answers([*found.values()], clips), speaker(VOICE), audio_url, config.seed)
+    print(f"{len(key.clips)} clips of {len(found)} run(s). For colleagues: {folder / 'listen.html'}")
+    print(f"For Mechanical Turk: mturk.html and mturk.csv ({sets} tasks), with audio/ served at {audio_url}")
+    print(f"Keep {KEY} to yourself. Then: task=listen task.test={folder} task.ratings=FILE_OR_FOLDER")
+
+
+def _answers(runs: Sequence[Run], count: int) -> list[tuple[str, Audio]]:
+    """To the same questions in every run, and first to those where the words are the same too."""
+    kept = []
+    for run in runs:
+        records = (
+            measured_in_order(read_records(run.folder / RECORDS, Outcome)) if (run.folder / ANSWERS).exists() else []
+        )
+        kept.append({r.id: r for r in first_of_each(records) if (run.folder / ANSWERS / f"{r.number}.wav").exists()})
+        if not kept[-1]:
+            raise Problem(
+                f"{run.folder} has no answer audio: only the main job keeps some, of answers that are not empty"
+            )
+    if not kept or not (common := [id for id in kept[0] if all(id in others for others in kept)]):
+        raise Problem("No question has its answer's audio in all of these runs")
+    chosen = sorted(common, key=lambda id: len({answers[id].answer for answers in kept}))[:count]
+    return [
+        (run.id, read_audio(run.folder / ANSWERS / f"{answers[id].number}.wav"))
+        for run, answers in zip(runs, kept, strict=True)
+        for id in chosen
+    ]
+
+
+def _score(test: Path, files: Sequence[Path]) -> None:
+    try:
+        key = Key.model_validate_json(read_text(test / KEY))
+    except ValidationError as error:
+        raise Problem(f"{test / KEY} is not the key of a listening test") from error
+    names = {*key.clips, *key.attention, *key.known}
+    given = [Rating(*rating) for file in files if file != test / "mturk.csv" for rating in read_ratings(file, names)]
+    removed = careless_raters(given, key.attention, key.known)
+    for rater, reason in removed.items():
+        print(f"Left out {rater}, who {reason}")
+    runs = [Run.open(Path(folder)) for folder in key.runs.values()]
+    if [run.id for run in runs] != [*key.runs]:
+        raise Problem(f"A folder in {test / KEY} now holds another run; put the new place of its run there")
+    if not (kept := [rating for rating in given if rating.rater not in removed]):
+        raise Problem("No rater passed the checks, so there is no MOS")
+    for run in runs:
+        if own := [rating for rating in kept if key.clips.get(rating.clip) == run.id]:
+            figures = mos_figures(own) | {"mos_raters_removed": len(removed)}
+            write_json(run.folder / RATINGS / f"{min(key.clips)}.json", [vars(rating) for rating in own])
+            run.write_summary({k: v for k, v in run.summary().items() if not k.startswith("mos")} | figures)
+            bounds = " to ".join(cell(figures, f"mos_{side}") or "?" for side in ("low", "high"))
+            print(f"{run.name}: MOS {cell(figures, 'mos')} ({bounds}), from {figures['mos_raters']} rater(s)")
+    for run in runs:
+        tracking.add_figures(run, {key: value for key, value in run.summary().items() if key.startswith("mos")})
