@@ -16,6 +16,10 @@ template: |
     speechsquad task=accuracy data=squad questions=2000     unpaced: typed against spoken
     speechsquad task=voice data=squad questions=500         question audio and its manifest
     speechsquad task=score data=squad task.predictions=FILE
+    speechsquad task=check asr=pocketsphinx                 hold engines to their contract
+    speechsquad task=reconstruct codec=mimi corpus=folder corpus.path=DIR     also task=classify, task=ctc
+    speechsquad sweep=scaling repeats=3 runner=slurm        a named study
+    speechsquad task=report                                 the latest sweep's report; task=listen for a MOS test
 
   streams      questions in flight at once
   chunk_size   ms of audio in each message

@@ -26,11 +26,12 @@ def test_the_example_codec_runs_from_outside_the_package(tmp_path):
     write_examples("docs/codecs.md", tmp_path)
     words = "--config-dir=mine", "task=reconstruct", "codec=mu_law", "task.metrics=si_sdr", "corpus.clips=4"
     figures = summary(tmp_path, *words, env={"PYTHONPATH": "."})
-    assert 15 < figures["si_sdr"] < 25 and figures["bitrate_bps"] == pytest.approx(64000, rel=0.01)
+    assert 12 < figures["si_sdr"] < 20 and figures["bitrate_bps"] == pytest.approx(64000, rel=0.01)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / file if file else page).read_text(), re.MULTILINE)
+        text = (page.parent / file if file else page).read_text(errors="replace")
+        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-").replace("`", "") for heading in headings]

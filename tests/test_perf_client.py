@@ -36,6 +36,7 @@ def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+@pytest.mark.punctual
 def test_the_report_and_the_files(client, tmp_path):
     server, report = client("--num_parallel_requests=3", "--num_iterations=2")
     assert (server.calls, server.most) == (12, 3)
@@ -51,6 +52,7 @@ def test_the_report_and_the_files(client, tmp_path):
 
 
 @pytest.mark.parametrize("flag", ["--notrue_concurrency", "--true_concurrency=false"])
+@pytest.mark.punctual
 def test_without_true_concurrency_a_stream_does_not_wait_for_its_answer(client, tmp_path, flag):
     server, _ = client(flag, "--noprint_results")
     assert server.calls == 6 and server.most > 1 and not (tmp_path / "final_results").exists()

@@ -47,13 +47,14 @@ def test_every_point_of_a_named_sweep_composes(name):
 
 
 def test_points_share_a_warm_service_until_one_needs_another_and_answers_can_be_judged(tmp_path):
-    words = "tts=piper,espeak", "streams=8,2", "questions=4", f"data.path={support.squad_file(tmp_path)}"
+    years = support.squad_file(tmp_path, {id: support.QUESTIONS[id] for id in ("when", "opened")})
+    words = "tts=piper,espeak", "streams=4,2", "questions=2", f"data.path={years}"
     run(tmp_path, "-m", *words, "answers.judge=true", "hydra.sweep.dir=sweep")
     figures = [point.summary() for point in points(tmp_path / "sweep")]
     assert [(row["earlier_loads"], "service_memory_mb_max" in row) for row in figures] == [(0, True), (1, False)] * 2
     assert len({(tmp_path / f"sweep/{n}/service.log").read_text().split()[-1] for n in range(4)}) == 2
     piper, espeak = figures[0], figures[2]
-    assert piper["f1"] == figures[1]["f1"] and piper["judged_answers"] >= 3 and piper["answer_wer"] < 70
+    assert piper["f1"] == figures[1]["f1"] and (piper["judged_answers"], piper["answer_wer"]) == (2, 0)
     assert 1 < espeak["predicted_mos"] < 5 and espeak["predicted_mos"] != piper["predicted_mos"] and "mos" not in piper
 
 
@@ -87,6 +88,7 @@ def test_a_changed_recording_changes_a_points_fingerprint(tmp_path):
     assert fingerprint(support.composed(*words)) != before
 
 
+@pytest.mark.punctual
 def test_scaling_stops_at_overload_and_is_logged_later(tmp_path):
     handler = Counting(lambda streams: (0.4 if streams > 2 else 0.0, text(), sound(50)))
     with scripted(handler) as address, socket.socket() as closed:
@@ -115,6 +117,7 @@ def test_timed_points_take_turns_under_the_parallel_runner(tmp_path):
     assert handler.most == 2 and len(mlflow_runs(tmp_path)[1]) == 3
 
 
+@pytest.mark.punctual
 def test_optuna_is_given_latency_and_f1(tmp_path):
     (tmp_path / "mine/sweep").mkdir(parents=True)
     tune = (ROOT / "sweeps/tune.yaml").read_text().partition("      asr.model")[0]
@@ -131,7 +134,14 @@ def test_a_key_in_the_config_or_the_environment_is_saved_nowhere(tmp_path):
     (tmp_path / "leaky.py").write_text(ENGINE)
     yaml = f"_target_: leaky.Leaky\napi_key: {SECRET}-1\ntoken: null\nheader: Bearer ${{oc.env:MY_TOKEN}}\n"
     (tmp_path / "mine/qa/leaky.yaml").write_text(yaml)
-    words = "-m", "--config-dir=mine", "qa=leaky", f"qa.token={SECRET}-2", "streams=1", *short_recordings(tmp_path, 4)
+    words = (
+        "-m",
+        "--config-dir=mine",
+        "qa=leaky",
+        f"qa.token={SECRET}-2",
+        "streams=1",
+        f"data.path={support.squad_file(tmp_path)}",
+    )
     result = run(tmp_path, *words, env={"PYTHONPATH": ".", "MY_TOKEN": f"{SECRET}-3"}, status=1)
     assert "refused *** *** Bearer ***" in result.stderr and SECRET not in result.stderr + result.stdout
     files = [path for path in (tmp_path / "outputs").rglob("*") if path.is_file()]

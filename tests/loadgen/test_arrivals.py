@@ -11,6 +11,8 @@ from speechsquad.loadgen.plan import Poisson
 from speechsquad.metrics.benchmark import measured_in_order
 from tests.support import Counting, answering, sound, text
 
+pytestmark = pytest.mark.punctual
+
 
 def times(rate, seed, count):
     return np.array(list(itertools.islice(poisson_times(rate, seed), count)))

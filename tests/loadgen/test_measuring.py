@@ -13,6 +13,8 @@ from speechsquad import wire
 from speechsquad.errors import Problem
 from tests.support import answering, sound, text
 
+pytestmark = pytest.mark.punctual
+
 
 def test_chunks_leave_when_their_last_sample_is_captured(measure):
     arrivals = []

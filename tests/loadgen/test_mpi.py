@@ -14,6 +14,7 @@ def two_ranks():
     return [*mpirun(2), sys.executable, ROOT / "run.py"]
 
 
+@pytest.mark.punctual
 def test_a_sweep_on_two_ranks_agrees_with_one_process(tmp_path):
     server = Counting(lambda _: (text(), 0.2, sound(100)))
     with scripted(server) as address:

@@ -20,6 +20,7 @@ from speechsquad.service.riva.microservices import serving_stage
 from speechsquad.service.scheduler import Urgency
 from speechsquad.service.server import serving_pipeline
 
+pytestmark = pytest.mark.punctual
 HOST, SECOND = "127.0.0.1", np.full(22050, 0.5, np.float32)
 
 

@@ -6,6 +6,8 @@ import pytest
 from speechsquad.components.work import Batched
 from speechsquad.service.scheduler import Scheduler, Urgency
 
+pytestmark = pytest.mark.punctual
+
 
 def held_then_released(jobs, **settings):
     """Queue (work, urgency, since) behind a busy worker, free it, and give each result or exception."""

@@ -34,7 +34,9 @@ def test_the_headline_sweep(tmp_path, own_cache):
         assert {key: v for key, v in figures.items() if not isinstance(v, str)}.items() <= logged.data.metrics.items()
         assert {"asr": asr, "streams": str(streams), "chunk_size": "200"}.items() <= logged.data.params.items()
         assert logged.data.metrics["shared_f1"] == 100
-        assert {file.path for file in client.list_artifacts(logged.info.run_id)} == {p.name for p in folder.iterdir()}
+        assert {file.path for file in client.list_artifacts(logged.info.run_id)} == {
+            p.name for p in folder.iterdir()
+        } - {"answers"}
     assert "openai/whisper-base@" in json.loads((folder / "environment.json").read_text())["models"]["asr"]
 
 

@@ -38,6 +38,7 @@ def refuse():
     ],
     ids=["latency", "f1", "gaps", "complete", "failures"],
 )
+@pytest.mark.punctual
 def test_a_known_capacity_is_found_with_the_limit_that_bound_it(tmp_path, overloaded, limit):
     with scripted(Counting(lambda streams: FINE if streams <= 5 else overloaded())) as address:
         limits = "task.p95_ms=300", "task.complete_p95_ms=600"

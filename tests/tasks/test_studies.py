@@ -17,6 +17,7 @@ from speechsquad.results.report import write_report
 from tests.browser import opened
 from tests.support import mlflow_runs, performed, run, scripted, short_recordings, sound, squad_file
 
+pytestmark = pytest.mark.punctual
 NASTY = "<script>alert(1)</script> =1+1 $x$"
 
 

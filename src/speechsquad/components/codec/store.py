@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy import signal
 
 from speechsquad.audio import Audio, Samples, read_audio
 from speechsquad.components.codec import Codec, Encoded
@@ -76,7 +75,7 @@ class Store:
         lag, match = _best_lag(*pair, round(MAX_DELAY_S * after.rate_hz))
         if match < CLEAR_MATCH:  # then its loudness may still show a delay that is longer than a frame
             window = np.hanning(size := round(ENVELOPE_S * after.rate_hz))
-            before, later = (signal.fftconvolve(np.abs(samples), window, "same") for samples in pair)
+            before, later = (np.convolve(np.abs(samples), window, "same") for samples in pair)
             lag, match = _best_lag(before - before.mean(), later - later.mean(), round(MAX_DELAY_S * after.rate_hz))
             lag *= abs(lag) > size / 2
         return lag / after.rate_hz if match >= CLEAR_MATCH else 0.0
@@ -87,6 +86,8 @@ def sharded(folder: Path, key: str, suffix: str) -> Path:
 
 
 def _best_lag(before: Samples, after: Samples, most: int) -> tuple[int, float]:
+    from scipy import signal  # half a second, which a run with no codec is spared
+
     lags = signal.correlation_lags(len(after), len(before))
     scale = float(np.linalg.norm(before) * np.linalg.norm(after)) or 1
     matches = np.abs(signal.correlate(after, before, method="fft")) * (np.abs(lags) <= most) / scale
