@@ -24,7 +24,7 @@ def fit(words: Sequence[str]) -> list[str]:
 def _by_environment(word: str) -> str:
     """Hydra saves its words, so it is not shown a key."""
     key, _, value = word.partition("=")
-    if not is_secret(key, value) or value.startswith("${") or value == "null":
+    if not is_secret(key, value) or value.startswith("${") or value == "null" or "," in value:
         return word
     os.environ[name := f"SPEECHSQUAD_TYPED_{len(os.environ)}_SECRET"] = value
     return f"{key}=${{oc.env:{name}}}"

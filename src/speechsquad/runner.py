@@ -1,10 +1,11 @@
 """Runs one point and records how it ended, whatever happens; and closes a sweep."""
 
 import fcntl
-import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from speechsquad import resuming
@@ -47,6 +48,7 @@ def finish_sweep(sweep: Sweep, whole: bool) -> bool:
     from speechsquad.results.report import write_report
 
     warm.release()
+    _lock_file(sweep).unlink(missing_ok=True)
     if not (runs := sweep.runs()):
         return False
     compare(sweep, runs)
@@ -87,7 +89,7 @@ def _overloaded(config: Config, run: Run, sweep: Sweep) -> str | None:
             if streams < config.streams and (
                 other.status == "FAILED" or float(waited_ms) > (config.stop_above_ms or 0)
             ):
-                return f"the service was overloaded at {streams} streams"
+                return f"it {'failed' if other.error else 'was overloaded'} at {streams} streams"
     return None
 
 
@@ -97,9 +99,13 @@ def _turn(sweep: Sweep | None, alone: bool) -> Iterator[None]:
     if not sweep:
         yield
         return
-    with (sweep.folder / f".{os.uname().nodename}.lock").open("w") as file:
+    with _lock_file(sweep).open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
         yield
+
+
+def _lock_file(sweep: Sweep) -> Path:
+    return Path(tempfile.gettempdir(), f"speechsquad-{sweep.id}.lock")
 
 
 def _done(step: Callable[..., object], *arguments: Any) -> bool:

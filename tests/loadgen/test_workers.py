@@ -8,6 +8,7 @@ from speechsquad.processes import child
 from tests.support import Counting, answering, sound, text
 
 
+@pytest.mark.punctual
 def test_workers_share_the_streams_and_ask_each_question_once(measure):
     server = Counting(lambda _: (text(), 0.05, sound(10)))
     figures = measure(server, streams=7, questions=20, workers=3, channels=5)

@@ -54,6 +54,7 @@ def test_a_known_capacity_is_found_with_the_limit_that_bound_it(tmp_path, overlo
     assert search.data.metrics["max_streams"] == 5
 
 
+@pytest.mark.punctual
 def test_calibration_reports_a_ceiling_an_error_and_usage_series(tmp_path):
     words = "task=calibrate", "streams=20", "task.up_to=40", "task.error_p99_ms=500", "load.duration_s=2"
     found = summary(tmp_path, *words, *short_recordings(tmp_path, seconds=1))

@@ -12,7 +12,7 @@ from speechsquad.errors import Problem
 from speechsquad.processes import Crashed, in_helper
 from speechsquad.records import CLIPS, Reconstructed, read_records
 from speechsquad.results.clips import clip_figures
-from tests.support import mlflow_runs, performed, run, squad_file
+from tests.support import mlflow_runs, performed, run, scripted, sound, squad_file, text
 from tests.toy_codec import toy
 
 SPEECH = [read_audio(path).samples for path in sorted(SAMPLE.glob("*.flac"))]
@@ -131,8 +131,6 @@ def test_a_question_goes_through_the_codec_before_it_is_heard(tmp_path):
 
 
 def test_the_main_job_sends_the_coded_audio(tmp_path):
-    from tests.support import scripted, sound, text
-
     heard = []
 
     def handler(requests, context):
@@ -145,3 +143,12 @@ def test_the_main_job_sends_the_coded_audio(tmp_path):
         words = f"target={address}", f"data.path={squad_file(tmp_path)}", f"data.manifest={tmp_path}/m.jsonl"
         figures = performed(tmp_path / "run", *words, "codec=g711", "streams=1", "questions=1").summary()
     assert "mulaw" in figures["codec"] and len(heard[0]) == 8000 and np.frombuffer(heard[0], "<i2").std() < 300
+
+
+def test_a_speaker_model_that_cannot_be_had_costs_only_its_metric_unless_that_was_asked_for(tmp_path):
+    words = *corpus(tmp_path / "c", a=SPEECH[0]), "codec=g711", "task.speaker_model=no/such/folder"
+    figures = performed(tmp_path / "default", *words).summary()
+    assert (figures["speaker_similarity_skipped"], figures["stoi_scored"]) == (1, 1)
+    assert "speaker_similarity" not in figures and "resemblyzer needs no download" in figures["skipped_reasons"]
+    with pytest.raises(Problem, match="cannot be fetched"):
+        performed(tmp_path / "asked", *words, "task.metrics=speaker_similarity")

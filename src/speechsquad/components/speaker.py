@@ -18,8 +18,13 @@ RESEMBLYZER = "resemblyzer"
 Embed = Callable[[Samples], Samples]
 
 
+class NotFetched(Problem):
+    pass
+
+
 def speaker_model(name: str, device: str) -> tuple[str, Embed]:
     """Its version, and the function that gives a vector of length 1."""
+    torching.device_name(device)
     version, embed = _resemblyzer(device) if name == RESEMBLYZER else _x_vector(name, device)
 
     def whole(samples: Samples) -> Samples:
@@ -36,7 +41,7 @@ def _x_vector(name: str, device: str) -> tuple[str, Callable[[Samples], Any]]:
     try:
         source = models.fetch(name)
     except Problem as error:
-        raise Problem(f"{error}. task.speaker_model={RESEMBLYZER} needs no download.") from error
+        raise NotFetched(f"{name} cannot be fetched, and task.speaker_model={RESEMBLYZER} needs no download") from error
     model = torching.pretrained("AutoModelForAudioXVector", source.folder, device, "float32", 1, "speaker embeddings")
     features = AutoFeatureExtractor.from_pretrained(source.folder)
 

@@ -14,7 +14,7 @@ from speechsquad.metrics.benchmark import first_of_each, latency_ms, measured_in
 from speechsquad.metrics.intervals import jackknife_half_width
 from speechsquad.metrics.squad import exact_and_f1, prediction
 from speechsquad.metrics.wer import word_errors
-from speechsquad.records import Classified, Outcome, Reconstructed, Record, Transcribed
+from speechsquad.records import Classified, Comparison, Outcome, Reconstructed, Record, Transcribed
 
 SECTIONS = 10
 Items = dict[Hashable, tuple[str, float, float]]  # each one's group, and what it adds above and below the line
@@ -60,6 +60,10 @@ def question_items(records: Sequence[Outcome]) -> dict[str, Items]:
         items["f1"][key] = outcome.passage, 100 * exact_and_f1(prediction(outcome), outcome.gold)[1], 1
         if isinstance(outcome, Record) and not outcome.error:
             items["latency_avg_ms"][key] = str(place * SECTIONS // len(outcomes)), max(0, latency_ms(outcome)), 1
+    for outcome in outcomes:
+        if isinstance(outcome, Comparison) and outcome.typed_answer is not None:
+            f1 = exact_and_f1(outcome.typed_answer, outcome.gold)[1]
+            items["typed_f1"][outcome.id, outcome.question, outcome.passage] = outcome.passage, 100 * f1, 1
     for outcome in outcomes if any(outcome.transcript for outcome in outcomes) else ():
         if outcome.transcript is not None and not outcome.error:
             errors, words = word_errors(outcome.question, outcome.transcript)

@@ -35,28 +35,29 @@ def ctc(config: Config, run: Run, train: str | None, dev: str | None, test: str 
     from speechsquad.probes.training import Training, evaluate
 
     device = device_name(config.placement.codec.device)
-    store, records, examples = load(), [], {}
+    store, pairs = load(), []
     figures = labels_of(corpus, store, run) | {"probe_device": device}
     for split, clips in splits.items():
         coded = probe_inputs(config, store, clips, lambda x, s: len(repeated(x, store.codec.frame_rate_hz, s)))
         for clip, (record, frames) in zip(clips, coded, strict=True):
             text = str(clip.text).replace(" ", "") if is_unspaced(str(clip.text)) else str(clip.text)
             example = Example(text, frames or 0, partial(_frames, store, clip))
-            records.append(kept := Transcribed(**asdict(record), split=split, text=text, fits=example.fits))
-            examples[id(kept)] = example
+            pairs.append((Transcribed(**asdict(record), split=split, text=text, fits=example.fits), example))
+    records = [record for record, _ in pairs]
 
-    def chosen(split: str) -> list[Transcribed]:
+    def is_in(record: Transcribed, split: str) -> bool:
         """A clip that is too short for its text cannot be learnt from, and is scored like any other."""
-        return [r for r in records if r.split == split and not r.error and (r.fits or split != "train")]
+        return record.split == split and not record.error and (record.fits or split != "train")
 
-    learnt, watched, scored = ([examples[id(record)] for record in chosen(split)] for split in splits)
+    chosen = {split: [record for record in records if is_in(record, split)] for split in splits}
+    learnt, watched, scored = ([example for record, example in pairs if is_in(record, split)] for split in splits)
     if not learnt or not any(example.fits for example in watched):
         raise Problem("No clip of the train split, or of the dev split, has enough frames for its text")
     torch.manual_seed(config.seed)
     torch.set_num_threads(workers(config))
     alphabet = "".join(sorted({letter for example in learnt for letter in example.text}))
     probe = Probe(learnt[0].load().shape[1], recipe.units, recipe.layers, alphabet).to(config.placement.codec.device)
-    data = [(record.content, record.text, record.split) for record in (*chosen("train"), *chosen("dev"))]
+    data = [(record.content, record.text, record.split) for record in (*chosen["train"], *chosen["dev"])]
     key = digest(RECIPE, store.key, data, config.seed, recipe.model_dump(exclude={"max_epochs"}))
     folder = cache_folder() / "probes" / key
     with FileLock(folder / "lock"):
@@ -64,7 +65,7 @@ def ctc(config: Config, run: Run, train: str | None, dev: str | None, test: str 
         if (resumed := len(training.curves)) > recipe.max_epochs:
             raise Problem(f"This probe has had {resumed} epochs already; to train it for fewer, delete {folder}")
         best = training.run(learnt, watched, partial(_note, run))
-    for record, transcript in zip(chosen("test"), evaluate(best, scored, recipe.batch_size)[1], strict=True):
+    for record, transcript in zip(chosen["test"], evaluate(best, scored, recipe.batch_size)[1], strict=True):
         record.transcript = transcript
     with record_writer(run.folder / CLIPS, Transcribed) as write:
         for record in records:
@@ -73,10 +74,10 @@ def ctc(config: Config, run: Run, train: str | None, dev: str | None, test: str 
     figures |= {"best_epoch": training.best_epoch, "epochs": len(training.curves), "resumed_epochs": resumed}
     figures |= {"converged": training.converged, "checkpoint": str(folder / "checkpoint.pt")}
     for split in splits:
-        figures[f"{split}_clips"] = len(chosen(split))
+        figures[f"{split}_clips"] = len(chosen[split])
         figures[f"{split}_too_short"] = sum(r.split == split and not r.fits and not r.error for r in records)
-    figures["test_groups_in_train"] = len({r.group for r in chosen("test")} & {r.group for r in chosen("train")})
-    return figures | coding_figures(records) | transcript_figures(chosen("test"))
+    figures["test_groups_in_train"] = len({r.group for r in chosen["test"]} & {r.group for r in chosen["train"]})
+    return figures | coding_figures(records) | transcript_figures(chosen["test"])
 
 
 def _splits(corpus: Corpus, seed: int, names: dict[str, str | None]) -> dict[str, list[Clip]]:

@@ -38,16 +38,22 @@ def reconstruct(
     extra("pesq", "codecs")
     clips, speaker = read_corpus(corpus, config.seed), None
     labels: Figures = {"visqol_mode": mode} if "visqol" in names else {}
+    unscored = {}
     if SPEAKER in names:
-        from speechsquad.components.speaker import speaker_model as load_speaker
+        from speechsquad.components import speaker as speakers
 
-        speaker = load_speaker(speaker_model, config.placement.codec.device)
-        labels["speaker_model"] = speaker[0]
+        try:
+            speaker = speakers.speaker_model(speaker_model, config.placement.codec.device)
+            labels["speaker_model"] = speaker[0]
+        except speakers.NotFetched as error:
+            if metrics:
+                raise
+            unscored[SPEAKER] = str(error)  # it was only one of the defaults, and the others can be had
     store = load()
     figures = labels_of(corpus, store, run) | labels | {"delay_ms": 1000 * store.delay_s}
 
     heard = {clip.id: run.folder / PAIRS / f"{n}-{clip.path.stem[:60]}" for n, clip in enumerate(clips[:pairs], 1)}
-    scorer = Scorer(store, names, 16_000 if mode == "speech" else 48_000, speaker, heard)
+    scorer = Scorer(store, names, 16_000 if mode == "speech" else 48_000, speaker, heard, unscored)
     with record_writer(run.folder / CLIPS, Reconstructed) as write:
         records = each(config, lambda clip: write(scorer.record(clip)), clips, "Scoring")
     check_some_passed(records)

@@ -34,6 +34,7 @@ class Scorer:
     visqol_hz: int
     speaker: tuple[str, Any] | None  # its version, and its function
     pairs: dict[str, Path]  # by clip id: how the names of its two files begin
+    unscored: dict[str, str]  # why a metric is skipped for every clip
 
     @cached_property
     def folder(self) -> Path:
@@ -43,7 +44,7 @@ class Scorer:
         record = Reconstructed(**identity(clip))
         kept = sharded(self.folder, record.content, ".json")
         known = json.loads(kept.read_bytes()) if kept.exists() else {}
-        absent = [name for name in self.metrics if self._key(name) not in known]
+        absent = [name for name in self.metrics if self._key(name) not in known and name not in self.unscored]
         if absent or clip.id in self.pairs:
             try:
                 known |= self._measure(clip, absent, record)
@@ -55,8 +56,11 @@ class Scorer:
                 return record
         record.audio_s, record.bits = known["audio_s"], known["bits"]
         for name in self.metrics:
-            value = known[self._key(name)]
-            (record.skipped if isinstance(value, str) else record.scores)[name] = value
+            value = self.unscored.get(name) or known[self._key(name)]
+            if isinstance(value, str):
+                record.skipped[name] = value
+            else:
+                record.scores[name] = value
         return record
 
     def _key(self, name: str) -> str:
