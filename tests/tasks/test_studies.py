@@ -66,7 +66,7 @@ def test_the_report_in_a_browser(study):
         text = page.inner_text("body")
         assert page.locator("script").count() == 0 and f"Who {NASTY}?" in text
         assert [*map(str.split, page.locator("tr.void td:first-child").all_inner_texts())] == [
-            [f"target={gone}", f"streams={streams}", "FAILED"] for streams in (3, 6)
+            [f"target={gone}", f"streams={streams}", "FAILED"] for streams in (3, 6) * 2
         ]
         assert page.evaluate("[...document.images].filter((image) => image.naturalWidth).length") == 3
         row = page.locator("tr", has_text=f"against target={fast} streams=6")
@@ -84,7 +84,7 @@ def test_the_report_as_markdown_and_csv_and_from_another_baseline(study):
         ("valid", "2", "0.0"),
         ("failed", "0", ""),
     ]
-    assert (folder / "outputs/sweep/report.md").read_text().count("(FAILED)") == 2
+    assert (folder / "outputs/sweep/report.md").read_text().count("(FAILED)") == 4
     run(folder, "task=report", f"task.baseline=target={slow}")
     assert f"target={fast} streams=3<small>against target={slow}" in (folder / "outputs/sweep/report.html").read_text()
     with pytest.raises(Problem, match="No valid point is"):

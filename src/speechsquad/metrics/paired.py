@@ -58,6 +58,8 @@ def question_items(records: Sequence[Outcome]) -> dict[str, Items]:
     for place, outcome in enumerate(outcomes if any(o.answer is not None for o in outcomes) else ()):
         key = outcome.id, outcome.question, outcome.passage
         items["f1"][key] = outcome.passage, 100 * exact_and_f1(prediction(outcome), outcome.gold)[1], 1
+        if outcome.gold:
+            items["has_answer_f1"][key] = items["f1"][key]
         if isinstance(outcome, Record) and not outcome.error:
             items["latency_avg_ms"][key] = str(place * SECTIONS // len(outcomes)), max(0, latency_ms(outcome)), 1
     for outcome in outcomes:

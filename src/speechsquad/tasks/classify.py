@@ -2,6 +2,7 @@
 
 import random
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -68,10 +69,12 @@ def classify(
 
 
 def _check_spelling(clips: Sequence[Clip]) -> None:
-    for field in ("label", "group"):
+    """Two spellings of one name would count as two classes, or put one speaker on both sides."""
+    for field in ("label", "group", "fold"):
         spellings: dict[str, str] = {}
         for value in filter(None, (getattr(clip, field) for clip in clips)):
-            if (other := spellings.setdefault(value.casefold(), value)) != value:
+            plain = re.sub(r"[.,]0*$", "", unicodedata.normalize("NFKC", value).casefold())
+            if (other := spellings.setdefault(plain, value)) != value:
                 raise Problem(f"The corpus has the {field}s {other!r} and {value!r}; spell them alike, or apart")
 
 

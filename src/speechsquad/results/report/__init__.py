@@ -27,6 +27,7 @@ def write_report(folder: Path, baseline: str | None = None) -> Path:
     content = page(
         "report.html",
         title=stored.name,
+        axes=[axis for axis in getattr(stored, "axes", []) if axis != "repeat"],
         date=time.strftime("%Y-%m-%d", time.gmtime(stored.started)),
         statuses=[point.status for point in points],
         faults=faults,
@@ -51,6 +52,8 @@ def _setting(points: Sequence[Point]) -> dict[str, list[str]]:
     for run in (run for point in points for run in point.counted):
         summary = run.summary()
         values = {title: str(summary[key]) for key, title in LABELS.items() if summary.get(key)}
+        if "codec" in summary and "audio" in summary:
+            values["Question codec"] = str(summary["codec"])
         if (path := run.folder / ENVIRONMENT).exists():
             environment = json.loads(path.read_bytes())
             machine = "{cpu}, {usable_cores} cores, {memory_gb:g} GB".format(**environment["machine"])

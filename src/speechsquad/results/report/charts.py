@@ -112,7 +112,7 @@ def _against_bitrate(points: Sequence[Point]) -> Iterator[Chart]:
     if keys:
         figure, panels = _figure(len(keys))
         for axes, key in zip(panels, keys, strict=False):
-            _lines(axes, _series([p for p in coded if key in p.figures], family), "bitrate_bps", key)
+            _lines(axes, _series(coded, family), "bitrate_bps", key)
             plain = [p for p in points if p.runs[0].params.get("codec") == "none" and key in p.figures]
             if len(plain) == 1:
                 axes.axhline(plain[0].figures[key], color="#999", linestyle="--", label="no codec")
@@ -131,7 +131,9 @@ def _series(points: Sequence[Point], name: Callable[[Point], str]) -> dict[str, 
 def _lines(axes: Any, series: dict[str, list[Point]], x: str, y: str) -> None:
     looks = itertools.cycle(itertools.product("osD^", COLOURS))
     for (name, members), (marker, colour) in zip(series.items(), looks, strict=False):
-        rows = sorted((point.figures for point in members), key=lambda figures: figures[x])
+        rows = sorted((point.figures for point in members if y in point.figures), key=lambda figures: figures[x])
+        if not rows:
+            continue
         xs, ys = (np.array([row[key] for row in rows], float) for key in (x, y))
         reach = np.abs(np.array([[row.get(f"{y}_{side}", row[y]) for row in rows] for side in ("low", "high")]) - ys)
         label = name if len(series) <= MOST_NAMED else None
@@ -141,12 +143,9 @@ def _lines(axes: Any, series: dict[str, list[Point]], x: str, y: str) -> None:
 
 
 def _figure(panels: int, height: float = 2.9, **options: Any) -> tuple[Figure, Any]:
-    rows = -(-panels // 2)
+    rows = 2 if panels == 4 else 1
     figure = Figure((8.4, height * rows * (0.9 if rows > 1 else 1)), layout="constrained")
-    grid = figure.subplots(rows, min(2, panels), squeeze=False, **options).ravel()
-    for unused in grid[panels:]:
-        unused.remove()
-    return figure, grid[:panels]
+    return figure, figure.subplots(rows, panels // rows, squeeze=False, **options).ravel()
 
 
 def _logarithmic(axes: Any, which: str, ticks: Sequence[Any] = ()) -> None:
@@ -154,7 +153,8 @@ def _logarithmic(axes: Any, which: str, ticks: Sequence[Any] = ()) -> None:
     axis, (low, high) = getattr(axes, f"{which}axis"), getattr(axes.dataLim, f"interval{which}")
     if low > 0 and (ticks or high > 4 * low):
         axes.set(**{f"{which}scale": "log"})
-        subs = (1, 3) if high > 50 * low else (1, 2, 5)
+        crowded = high > 50 * low
+        subs = (1,) if crowded and which == "x" else (1, 3) if crowded else (1, 2, 5)
         axis.set_major_locator(ticker.FixedLocator(ticks, nbins=8) if ticks else ticker.LogLocator(subs=subs))
         axis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
         axis.set_minor_locator(ticker.NullLocator())
@@ -162,6 +162,7 @@ def _logarithmic(axes: Any, which: str, ticks: Sequence[Any] = ()) -> None:
 
 def _chart(figure: Figure, title: str, caption: str, legend: bool = True) -> Chart:
     if legend:
-        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right upper")
+        named = {k: v for axes in figure.axes for v, k in zip(*axes.get_legend_handles_labels(), strict=True)}
+        figure.legend([*named.values()], [*named], loc="outside right upper")
     figure.savefig(svg := io.StringIO(), format="svg", metadata={"Date": None})
     return Chart(title, caption, svg.getvalue())

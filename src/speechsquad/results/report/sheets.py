@@ -14,7 +14,7 @@ LATENCIES = {f"latency_{key.lower()}_ms": f"{key}, ms" for key in ("Avg", "P50",
 METRICS = {key: title.replace("\n", " ") for key, title in RECONSTRUCTION.items()}
 ANSWERS = {"shared_exact": "Exact", "shared_f1": "F1", "shared_has_answer_f1": "F1, has answer", "shared_wer": "WER"}
 TITLES = METRICS | {LATENCY: "Mean latency, ms", "f1": "F1", "wer": "WER", "cer": "CER", "accuracy": "Accuracy"}
-TITLES |= {"typed_f1": "F1, typed"}
+TITLES |= {"has_answer_f1": "F1, has answer", "typed_f1": "F1, typed"}
 LOWER_IS_BETTER = {LATENCY, "wer", "cer", "mse", "spectral_convergence", "mel_loss", "mel_loss_fullband"}
 
 
@@ -39,22 +39,25 @@ def results(points: Sequence[Point], domains: Sequence[Figures]) -> Iterator[She
     common = f"Exact, F1 and WER are on the {count} questions that every point asked."
     repeated = any(len(point.counted) > 1 for point in points)
     spread = "the spread between repeated runs" if repeated else "one run, which knows nothing of the machine's drift"
-    voice = {"gap_percent": "Gaps, %", "mos": "MOS", "predicted_mos": "DNSMOS, predicted", "answer_wer": "Answer WER"}
-    differ = any(point.figures.get("distinct_questions", count) != count for point in points)
-    own = {"exact": "Exact of those", "f1": "F1 of those"} if differ else {}
-    helped = {"passage_help": "Passage helps ASR"}
     columns = {"max_streams": "Most streams", "streams": "Streams", "rate": "Questions a second"} | LATENCIES
-    note = f"Latency runs from the last chunk sent to the first audio received. Its intervals are from {spread}."
-    columns |= {"shared_exact": "Exact", "shared_f1": "F1"} | voice | helped | {"questions": "Questions"} | own
-    yield _sheet("SpeechSquad submission", points, "latency_p50_ms", columns, f"{note} {common * bool(count)}")
-    columns = {"bitrate_bps": "Bit/s"} | ANSWERS | helped | {"questions": "Questions", "typed_f1": "F1, typed"} | own
+    note = f"From the last chunk sent to the first audio received. The intervals are from {spread}."
+    yield _sheet(
+        "SpeechSquad submission: latency", points, "latency_p50_ms", columns | {"gap_percent": "Gaps, %"}, note
+    )
+    voice = {"mos": "MOS", "predicted_mos": "DNSMOS, predicted", "answer_wer": "Answer WER"}
+    differ = any(point.figures.get("distinct_questions", count) != count for point in points)
+    own = {"questions": "Questions"} | ({"exact": "Exact of those", "f1": "F1 of those"} if differ else {})
+    helped = {"passage_help": "Passage helps ASR"}
+    columns = ANSWERS | voice | helped | own
+    yield _sheet("SpeechSquad submission: answers", points, "latency_p50_ms", columns, common * bool(count))
+    columns = {"bitrate_bps": "Bit/s"} | ANSWERS | helped | {"typed_f1": "F1, typed"} | own
     untimed = [point for point in points if "latency_p50_ms" not in point.figures and "clips" not in point.figures]
     if any("questions" in point.figures for point in untimed):
         yield _sheet(
             "Accuracy", untimed, "questions", columns | ({} if count else {"wer": "WER"}), common * bool(count)
         )
     columns = {"bitrate_bps": "Bit/s", "clips": "Clips"} | {f"shared_{key}": title for key, title in METRICS.items()}
-    note = "Each score is the mean of the clips that every point on that corpus scored."
+    note = "Each score is the mean of the clips that every point on that corpus scored: n, where that is not all."
     yield _sheet("Reconstruction", points, "skipped_reasons", columns, note)
     keys = [key for key in ("domain", "corpora", "clips", *METRICS) if any(key in row for row in domains)]
     rows = [
@@ -125,7 +128,10 @@ def _name(point: Point) -> Cell:
 
 def _cell(figures: Figures, key: str) -> Cell:
     bounds = [cell(figures, f"{key}_{side}") for side in ("low", "high")]
-    return Cell(cell(figures, key), " to ".join(bound or "?" for bound in bounds) * any(bounds))
+    below = [" to ".join(bound or "?" for bound in bounds)] * any(bounds)
+    if (scored := figures.get(f"{key}_scored")) not in (None, figures.get("clips")):
+        below.append(f"n={scored}")
+    return Cell(cell(figures, key), ", ".join(below))
 
 
 def _verdict(key: str, difference: Difference | None) -> Cell:
