@@ -9,6 +9,7 @@ import pytest
 from speechsquad.audio import Audio
 from speechsquad.records import Record, read_records
 from speechsquad.results.folders import Sweep
+from speechsquad.resuming import fingerprint
 from tests import support
 from tests.support import ROOT, Counting, mlflow_runs, performed, run, scripted, short_recordings, sound, text
 
@@ -78,14 +79,16 @@ def test_resuming_runs_only_what_is_unfinished_or_changed(tmp_path):
     assert resumed("2", "task.missing=refuse,skip") == [False, False, True, False]
 
 
-def test_a_changed_recording_changes_a_points_fingerprint(tmp_path):
-    from speechsquad.resuming import fingerprint
-
-    words = short_recordings(tmp_path)
+def test_a_changed_recording_or_engine_changes_a_points_fingerprint(tmp_path, monkeypatch):
+    (tmp_path / "own_engine.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    words = *short_recordings(tmp_path), "qa._target_=own_engine.Reader"
     before = fingerprint(support.composed(*words))
     assert fingerprint(support.composed(*words, "resume=true", "repeats=3")) == before
     (tmp_path / "clip.wav").write_bytes(Audio(np.zeros(99), 16000).wav())
-    assert fingerprint(support.composed(*words)) != before
+    assert (after := fingerprint(support.composed(*words))) != before
+    (tmp_path / "own_engine.py").write_text("# edited")
+    assert fingerprint(support.composed(*words)) != after
 
 
 @pytest.mark.punctual

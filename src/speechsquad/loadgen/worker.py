@@ -95,7 +95,9 @@ class Worker:
         record.queued_s = queued_s
         record.send_lag_ms += [1000 * late_s] if late_s else []
         kept = self._plan.answers_kept
-        keeps = bool(self._plan.answer_folders) and (kept is None or (number is not None and number < kept))
+        keeps = self.share.rank < len(self._plan.answer_folders) and (
+            kept is None or (number is not None and number < kept)
+        )
         listening = Listening(record, self._plan.server.answer_format, keeps)
         try:
             await self.asker.ask(clip, record, listening, on_sent)

@@ -89,7 +89,7 @@ class Bench:
             questions=None if load.duration_s else count,
             duration_s=load.duration_s,
             channels=config.generator.channels,
-            answer_folders=(run.folder / ANSWERS,) * mpi.ranks(),
+            answer_folders=(run.folder / ANSWERS,),  # other ranks may not have this disk
             answers_kept=config.answers.keep,
         )
         workers = config.generator.workers or (workers_needed(plan, spare_cores=0) if all_cores else None)
