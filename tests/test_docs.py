@@ -27,6 +27,9 @@ def test_the_example_codec_runs_from_outside_the_package(tmp_path):
     words = "--config-dir=mine", "task=reconstruct", "codec=mu_law", "task.metrics=si_sdr", "corpus.clips=4"
     figures = summary(tmp_path, *words, env={"PYTHONPATH": "."})
     assert 12 < figures["si_sdr"] < 20 and figures["bitrate_bps"] == pytest.approx(64000, rel=0.01)
+    code = tmp_path / "mu_law.py"
+    code.write_text(code.read_text().replace("        return {", "        z[..., 20000:] = 0\n        return {"))
+    assert summary(tmp_path, *words, env={"PYTHONPATH": "."})["si_sdr"] < figures["si_sdr"] - 2
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,6 +7,7 @@ import shutil
 import sys
 import uuid
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
@@ -51,6 +52,15 @@ def digest(*parts: object) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+def source_files(target: str) -> list[Path]:
+    """The files of the package that holds a user's own engine or codec."""
+    package = target.partition(".")[0]
+    if package == __package__ or not package.isidentifier() or not (spec := find_spec(package)):
+        return []
+    inside = [path for folder in spec.submodule_search_locations or () for path in Path(folder).rglob("*.py")]
+    return sorted(inside) or [Path(spec.origin or "")] * spec.has_location
 
 
 def cache_folder() -> Path:

@@ -5,13 +5,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from speechsquad.config import Config
 from speechsquad.errors import Problem
-from speechsquad.files import digest, file_digest
+from speechsquad.files import digest, file_digest, source_files
 from speechsquad.results.folders import ANSWERS, RUN, Run
 
 NO_BEARING = {"resume", "repeats", "experiment", "objectives", "stop_above_ms"}
@@ -20,7 +19,7 @@ NO_BEARING = {"resume", "repeats", "experiment", "objectives", "stop_above_ms"}
 def fingerprint(config: Config) -> str:
     values = config.model_dump(mode="json", exclude=NO_BEARING)
     named = [Path(value).expanduser() for value in _texts(values) if os.path.exists(os.path.expanduser(value))]  # noqa: PTH110, PTH111
-    named += (path for text in _texts(values, "_target_") for path in _code(text))
+    named += (path for text in _texts(values, "_target_") for path in source_files(text))
     stamps = [(path, stat.st_size, stat.st_mtime_ns) for path in _files(config, named) for stat in [path.stat()]]
     return digest(_version(), values, sorted(stamps))
 
@@ -61,15 +60,6 @@ def _texts(values: Any, under: str | None = None, key: object = None) -> Iterato
             yield from _texts(value, under, name)
     elif isinstance(values, str) and under in (None, key):
         yield values
-
-
-def _code(target: str) -> list[Path]:
-    """The files of a user's own engine or codec."""
-    package = target.partition(".")[0]
-    if package == __package__ or not package.isidentifier() or not (spec := find_spec(package)):
-        return []
-    inside = [path for folder in spec.submodule_search_locations or () for path in Path(folder).rglob("*.py")]
-    return inside or [Path(spec.origin or "")] * spec.has_location
 
 
 def _files(config: Config, named: list[Path]) -> set[Path]:

@@ -35,7 +35,7 @@ def test_clips_that_cannot_be_scored_are_skipped_with_the_reason_and_counted(tmp
     clips = {"silent": np.zeros(32000), "tiny": SPEECH[0][4000:4100], "short": SPEECH[0][4000:7200], "fine": SPEECH[0]}
     done = performed(tmp_path / "run", *corpus(tmp_path / "c", **clips), "codec=g711", "task.speaker_model=resemblyzer")
     found, figures = records(done), done.summary()
-    assert set(found["silent"].skipped.values()) == {"the clip is silent"} and not found["silent"].scores
+    assert set(found["silent"].skipped.values()) == {"the clip is silent in mono"} and not found["silent"].scores
     assert len(found["tiny"].skipped) == len(found["fine"].scores) == 10 and not found["tiny"].scores
     assert set(found["short"].skipped) == {"pesq_wb", "pesq_nb", "stoi", "visqol", "speaker_similarity"}
     assert (figures["stoi_scored"], figures["stoi_skipped"], figures["mse_scored"], figures["valid"]) == (1, 3, 2, True)

@@ -103,7 +103,7 @@ def test_an_invalid_point_is_marked_and_neither_drawn_nor_compared(tmp_path):
 @pytest.fixture(scope="module")
 def listening(study):
     folder = study[0]
-    run(folder, "task=listen", "task.runs=[outputs/sweep/0,outputs/sweep/2]", "task.clips=3", "task.test=test")
+    run(folder, "task=listen", "task.runs=[outputs/sweep/0,outputs/sweep/2]", "task.clips=3", "task.folder=test")
     key = json.loads((folder / "test/key.json").read_text())
     first = Run.open(folder / "outputs/sweep/0").id
     right = key["attention"] | {clip: scores[1] for clip, scores in key["known"].items()}
@@ -136,7 +136,7 @@ def test_a_listener_fills_in_the_page_and_the_ratings_come_back_as_mos(listening
         with page.expect_download() as download:
             page.click("#done")
         download.value.save_as(folder / "ratings/mine.csv")
-    run(folder, "task=listen", "task.test=test", "task.ratings=ratings")
+    run(folder, "task=listen", "task.folder=test", "task.ratings=ratings")
     assert [(figures["mos"], figures["mos_ratings"]) for figures in mos_of(folder)] == [(4, 3), (2, 3)]
     assert sorted(
         found.data.metrics["mos"] for found in mlflow_runs(folder)[1].values() if "mos" in found.data.metrics
@@ -148,6 +148,7 @@ def test_mechanical_turks_results_with_a_careless_rater(listening):
     key = json.loads((folder / "test/key.json").read_text())
     (task,) = csv.DictReader((folder / "test/mturk.csv").open())
     assert all(f"/${{{column}}}" in (folder / "test/mturk.html").read_text() for column in task)
+    earlier = (folder / "test/ratings.json").exists()  # the browser's listener still counts
     raters = {"A1": 0, "A2": 1, "A3": -1, "CARELESS": None}
     with (folder / "batch.csv").open("w") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
@@ -159,7 +160,7 @@ def test_mechanical_turks_results_with_a_careless_rater(listening):
             scores = [5 if bias is None else right[clip] + bias * (clip in key["clips"]) for clip in clips]
             answers = json.dumps([{f"rating_{number}": str(score) for number, score in enumerate(scores, 1)}])
             writer.writerow(["H1", rater, "Submitted", *task.values(), answers])
-    assert "Left out CARELESS" in run(folder, "task=listen", "task.test=test", "task.ratings=batch.csv").stdout
+    assert "Left out CARELESS" in run(folder, "task=listen", "task.folder=test", "task.ratings=batch.csv").stdout
     good, poor = mos_of(folder)
-    assert (good["mos"], poor["mos"], good["mos_raters"], good["mos_raters_removed"]) == (4, 2, 3, 1)
-    assert good["mos_low"] < 3 and "<th>MOS</th>" in write_report(folder / "outputs/sweep").read_text()
+    assert (good["mos"], poor["mos"], good["mos_raters"], good["mos_raters_removed"]) == (4, 2, 3 + earlier, 1)
+    assert good["mos_low"] < 3.5 and "<th>MOS</th>" in write_report(folder / "outputs/sweep").read_text()

@@ -18,7 +18,7 @@ SAMPLE = Path(__file__).with_name("clips")
 AUDIO_SUFFIXES = {f".{kind}" for kind in "wav flac mp3 ogg oga opus m4a aac aif aiff au caf wma webm sph".split()}  # noqa: SIM905
 USUAL_COLUMNS = {
     "file": ("path", "file", "filename", "audio_path", "audio_filepath", "wavpath"),
-    "label": ("label",),
+    "label": ("label", "category"),
     "fold": ("fold",),
     "group": ("group", "speaker", "speaker_id", "instrument"),
     "text": ("text", "transcript"),
@@ -73,14 +73,16 @@ def listed_files(corpus: Corpus) -> list[Path]:
 
 
 def corpus_label(corpus: Corpus) -> str:
-    if corpus.name == "sample" and not corpus.path:
+    if corpus.name == "sample":
         return "built-in sample, synthesized"
     source = corpus.path.name if corpus.path else corpus.hub
     return f"{corpus.name} ({' '.join(filter(None, (source, corpus.split)))})"
 
 
 def _listed(corpus: Corpus, split: str | None) -> Iterator[Listed]:
-    root = corpus.path or (SAMPLE if corpus.name == "sample" else None)
+    if corpus.name == "sample" and corpus.path:
+        raise Problem("Say what corpus.path holds: corpus=folder, labels, librispeech or one of the presets")
+    root = SAMPLE if corpus.name == "sample" else corpus.path
     if root and not root.exists():
         raise Problem(f"corpus.path: there is no {root}")
     if root and corpus.table and (root.is_file() or (root / corpus.table).exists() or not corpus.hub):

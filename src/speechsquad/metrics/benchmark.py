@@ -130,7 +130,7 @@ def _percentiles(name: str, values_ms: Sequence[float] | np.ndarray, *percents: 
     figures: Figures = {}
     for percent in percents if len(values_ms) else ():
         figures[f"{name}_p{percent}_ms"] = float(np.percentile(np.maximum(0, values_ms), percent))
-        if percent > 50:
+        if percent > 50 or not supports(percent, len(values_ms)):
             figures[f"{name}_p{percent}_supported"] = supports(percent, len(values_ms))
     return figures
 

@@ -11,6 +11,9 @@ from speechsquad.metrics import Figures
 from speechsquad.metrics.intervals import grouped_interval, ratio_interval
 from speechsquad.records import Classified, ClipRecord, Reconstructed, Transcribed
 
+LIMITS = dict.fromkeys(("pesq_wb", "pesq_nb", "visqol"), (1, 5)) | dict.fromkeys(("sdr", "si_sdr"), (-100, 100))
+LIMITS |= dict.fromkeys(("stoi", "speaker_similarity"), (-1, 1))
+
 
 def coding_figures(records: Sequence[ClipRecord]) -> Figures:
     """Speeds are of the clips that this run coded itself, and not of those from the cache."""
@@ -33,8 +36,10 @@ def reconstruction_figures(records: Sequence[Reconstructed], metrics: Sequence[s
         figures |= {f"{name}_scored": len(scored), f"{name}_skipped": len(records) - len(scored)}
         if scored:
             values = np.array([record.scores[name] for record in scored])
-            figures |= {name: float(values.mean())} | grouped_interval(name, values, [r.group for r in scored])
-    reasons = Counter(f"{name}: {reason}" for record in records for name, reason in record.skipped.items())
+            figures |= {name: float(values.mean())} | grouped_interval(
+                name, values, [r.group for r in scored], LIMITS.get(name, (0, np.inf))
+            )
+    reasons = Counter(reason for record in records for reason in dict.fromkeys(record.skipped.values()))
     return figures | {"skipped_reasons": "; ".join(f"{text} ({count})" for text, count in reasons.most_common(20))}
 
 

@@ -59,11 +59,12 @@ def ratio_interval(name: str, numerators: ArrayLike, denominators: ArrayLike, gr
     return {f"{name}_low": float(low), f"{name}_high": float(high)} if high > low else {}
 
 
-def grouped_interval(name: str, values: Floats, groups: list[str]) -> Figures:
-    """For the mean of values that are alike within a group."""
+def grouped_interval(name: str, values: Floats, groups: list[str], limits: tuple[float, float]) -> Figures:
+    """For the mean of values that are alike within a group, and cannot lie outside `limits`."""
     if (half := jackknife_half_width(values, np.ones(len(values)), groups)) is None:
         return {}
-    return {f"{name}_low": float(values.mean() - half), f"{name}_high": float(values.mean() + half)}
+    low, high = np.clip([values.mean() - half, values.mean() + half], *limits)
+    return {f"{name}_low": float(low), f"{name}_high": float(high)}
 
 
 def jackknife_half_width(numerators: Floats, denominators: Floats, groups: list[str]) -> float | None:

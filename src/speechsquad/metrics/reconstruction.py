@@ -29,7 +29,7 @@ def check_scorable(original: Audio) -> None:
     if original.seconds < SHORTEST_S:
         raise Unscorable(f"the clip is shorter than {SHORTEST_S} s")
     if np.ptp(original.samples) < SILENT:
-        raise Unscorable("the clip is silent")
+        raise Unscorable("the clip is silent in mono")
 
 
 def mse(original: Audio, decoded: Audio) -> float:
@@ -120,8 +120,8 @@ def score(name: str, original: Audio, decoded: Audio) -> float | str:
     except Unscorable as reason:
         return str(reason)
     except (ValueError, IndexError, ArithmeticError, RuntimeError) as error:
-        return f"it raised {type(error).__name__}: {error}"
-    return value if math.isfinite(value) else "its value is not finite"
+        return f"{name} raised {type(error).__name__}: {error}"
+    return value if math.isfinite(value) else f"{name} is not finite"
 
 
 @cache

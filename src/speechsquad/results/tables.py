@@ -89,7 +89,7 @@ def show_run(run: Run) -> None:
     for key in _RUN_ROWS:
         if key in summary:
             bounds = [cell(summary, f"{key}_{side}") for side in ("low", "high")]
-            table.add_row(key, cell(summary, key), " to ".join(b or "?" for b in bounds) if any(bounds) else "")
+            table.add_row(key, _with_count(summary, key), " to ".join(b or "?" for b in bounds) if any(bounds) else "")
     notes = _notes([summary], _RUN_ROWS)
     if summary.get("valid") is False:
         notes.append(f"INVALID: {summary['invalid_reasons']}")
@@ -109,9 +109,11 @@ def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
         notes.append("Each score is of the clips that every point on that corpus scored.")
     for run, row in zip(runs, figures, strict=True):
         status = run.status if run.status != "FINISHED" else "INVALID" if row.get("valid") is False else "valid"
-        table.add_row(run.name, status, *(cell(row, key) for key in keys))
+        table.add_row(run.name, status, *(_with_count(row, key) for key in keys))
         if reason := run.error or row.get("invalid_reasons"):
             notes.append(f"{run.name}: {str(reason).splitlines()[0]}")
+    if resumed := sum(bool(run.resumed_from) for run in runs):
+        notes.append(f"{resumed} point(s) were taken over from earlier runs.")
     if sweep.domains:
         _show(_domain_table(sweep.domains), [])
     _show(table, [*notes, f"Results: {sweep.folder}"])
@@ -121,7 +123,7 @@ def _domain_table(rows: Sequence[Figures]) -> Table:
     keys = ["point", "domain", "valid", "corpora", "clips", *(k for k in RECONSTRUCTION if any(k in r for r in rows))]
     table = Table(*(RECONSTRUCTION.get(key, key) for key in keys), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
-        table.add_row(*(cell(row, key) for key in keys))
+        table.add_row(*(_with_count(row, key) for key in keys))
     return table
 
 
@@ -129,6 +131,15 @@ def cell(figures: Figures, key: str) -> str:
     value = figures.get(key, "")
     mark = "*" if figures.get(key.removesuffix("_ms") + "_supported") is False else ""
     return number(key, value) + mark if isinstance(value, float) else str(value)
+
+
+def fewer_scored(figures: Figures, key: str) -> str:
+    scored = figures.get(f"{key}_scored")
+    return "" if scored in (None, figures.get("clips")) else f"n={scored}"
+
+
+def _with_count(figures: Figures, key: str) -> str:
+    return f"{cell(figures, key)} ({fewer_scored(figures, key)})".removesuffix(" ()")
 
 
 def number(key: str, value: float) -> str:

@@ -52,8 +52,9 @@ def check_engines(config: Config, stages: tuple[Stage, ...] = STAGES) -> None:
 
 def describe(engine: Any) -> Description:
     """In the engine's own words, and not the placement's."""
+    name = "" if type(engine).__module__.startswith("speechsquad.") else type(engine).__name__
     return {
-        "model": hidden(str(getattr(engine, "version", type(engine).__name__))),
+        "model": hidden(f"{name} {getattr(engine, 'version', '')}".strip()),
         "device": str(getattr(engine, "device", "not stated")),
         "precision": str(getattr(engine, "precision", "not stated")),
     } | (

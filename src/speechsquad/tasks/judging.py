@@ -38,7 +38,7 @@ def judged_figures(folder: Path, records: Sequence[Record]) -> Figures:
         scores[index] = dnsmos().run(np.clip(audio.samples, -1, 1), RATE_HZ)["p808_mos"]
         errors[index], words[index] = word_errors(record.answer or "", heard(audio))
     figures: Figures = {"judged_answers": len(kept), "predicted_mos": float(scores.mean())}
-    figures |= grouped_interval("predicted_mos", scores, [record.id for record, _ in kept])
+    figures |= grouped_interval("predicted_mos", scores, [record.id for record, _ in kept], (1, 5))
     return figures | {"answer_wer": float(100 * errors.sum() / words.sum())} if words.sum() else figures
 
 

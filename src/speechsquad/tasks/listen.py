@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from speechsquad.audio import Audio, read_audio
 from speechsquad.components.web import Url
@@ -17,11 +17,12 @@ from speechsquad.metrics.opinion import Rating, careless_raters, mos_figures
 from speechsquad.records import RECORDS, Outcome, read_records
 from speechsquad.results import tracking
 from speechsquad.results.finding import find_study, runs_in
-from speechsquad.results.folders import ANSWERS, RATINGS, Run
+from speechsquad.results.folders import ANSWERS, RATINGS, RUN, Run
 from speechsquad.results.listening import KEY, Key, write_test
 from speechsquad.results.tables import cell
 from speechsquad.tasks.inputs import speaker
 
+GIVEN = "ratings.json"  # all that a test has been given so far
 VOICE = "en_US-ljspeech-medium"  # of the attention and known-answer items
 
 
@@ -31,22 +32,22 @@ def listen(
     runs: Annotated[list[str], BeforeValidator(listed)] | None,
     clips: Annotated[Count, Field(le=1000)],
     audio_url: Url,
-    test: UserPath | None,
+    folder: UserPath | None,
     ratings: Annotated[list[UserPath], BeforeValidator(listed)] | None,
 ) -> None:
     if ratings:
-        if not test:
-            raise Problem("With task.ratings, give the folder of their test as task.test")
-        _score(test, [file for path in ratings for file in (sorted(path.glob("*.csv")) if path.is_dir() else [path])])
+        if not folder:
+            raise Problem("With task.ratings, give the folder of their test as task.folder")
+        _score(folder, [file for path in ratings for file in (sorted(path.glob("*.csv")) if path.is_dir() else [path])])
         return
-    if ((folder := test or run.folder / "test") / KEY).exists():
-        raise Problem(f"{folder} holds a test already; give its ratings as task.ratings, or choose another task.test")
+    if ((folder := folder or run.folder / "test") / KEY).exists():
+        raise Problem(f"{folder} holds a test already; give its ratings as task.ratings, or choose another task.folder")
     found = {r.id: r for name in runs or [None] for r in runs_in(find_study(name)) if r.summary()}  # type: ignore[list-item]
     key = Key(runs={id: str(found[id].folder) for id in found})
     sets = write_test(folder, key, _answers([*found.values()], clips), speaker(VOICE), audio_url, config.seed)
     print(f"{len(key.clips)} clips of {len(found)} run(s). For colleagues: {folder / 'listen.html'}")
     print(f"For Mechanical Turk: mturk.html and mturk.csv ({sets} tasks), with audio/ served at {audio_url}")
-    print(f"Keep {KEY} to yourself. Then: task=listen task.test={folder} task.ratings=FILE_OR_FOLDER")
+    print(f"Keep {KEY} to yourself. Then: task=listen task.folder={folder} task.ratings=FILE_OR_FOLDER")
 
 
 def _answers(runs: Sequence[Run], count: int) -> list[tuple[str, Audio]]:
@@ -78,12 +79,14 @@ def _score(test: Path, files: Sequence[Path]) -> None:
         raise Problem(f"{test / KEY} is not the key of a listening test") from error
     names = {*key.clips, *key.attention, *key.known}
     given = [Rating(*rating) for file in files if file != test / "mturk.csv" for rating in read_ratings(file, names)]
+    again = {(rating.rater, rating.clip) for rating in given}
+    earlier = TypeAdapter(list[Rating]).validate_json(read_text(test / GIVEN)) if (test / GIVEN).exists() else []
+    given += (rating for rating in earlier if (rating.rater, rating.clip) not in again)
+    write_json(test / GIVEN, [*map(vars, given)])
     removed = careless_raters(given, key.attention, key.known)
     for rater, reason in removed.items():
         print(f"Left out {rater}, who {reason}")
-    runs = [Run.open(Path(folder)) for folder in key.runs.values()]
-    if [run.id for run in runs] != [*key.runs]:
-        raise Problem(f"A folder in {test / KEY} now holds another run; put the new place of its run there")
+    runs = [_found_again(id, Path(folder), test) for id, folder in key.runs.items()]
     if not (kept := [rating for rating in given if rating.rater not in removed]):
         raise Problem("No rater passed the checks, so there is no MOS")
     for run in runs:
@@ -95,3 +98,11 @@ def _score(test: Path, files: Sequence[Path]) -> None:
             print(f"{run.name}: MOS {cell(figures, 'mos')} ({bounds}), from {figures['mos_raters']} rater(s)")
     for run in runs:
         tracking.add_figures(run, {key: value for key, value in run.summary().items() if key.startswith("mos")})
+
+
+def _found_again(id: str, folder: Path, test: Path) -> Run:
+    """If its folder or its sweep's has been used since, it was moved aside."""
+    for place in (folder, *folder.glob("earlier-*"), *folder.parent.glob(f"earlier-*/{folder.name}")):
+        if (place / RUN).exists() and (run := Run.open(place)).id == id:
+            return run
+    raise Problem(f"{folder} no longer holds the run that was tested; put its new place in {test / KEY}")

@@ -70,6 +70,7 @@ class Scorer:
 
     def _measure(self, clip: Clip, names: list[str], record: Reconstructed) -> dict[str, Any]:
         original = read_audio(clip.path, MAX_CLIP_S)
+        record.audio_s = original.seconds
         found: dict[str, Any] = {"audio_s": original.seconds, "bits": None}
         try:
             check_scorable(original)
@@ -78,9 +79,8 @@ class Scorer:
         encoding = self.store.encoding(clip.path, original)
         began = time.perf_counter()
         decoded = self.store.decoded(encoding)
-        record.took_s = {"decode": time.perf_counter() - began} | (
-            {"encode": encoding.took_s} if encoding.took_s else {}
-        )
+        took_s = {"decode": time.perf_counter() - began, "encode": encoding.took_s}
+        record.took_s = {step: s for step, s in took_s.items() if s and self.store.codec.encoder_key}
         # Either would pass for a skipped clip or a good one, and raise the codec's mean.
         if (
             original.seconds - decoded.seconds

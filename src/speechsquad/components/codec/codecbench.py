@@ -10,6 +10,7 @@ from speechsquad.audio import Audio, Samples
 from speechsquad.components.codec import Encoded
 from speechsquad.config import Count, Target, UserPath, bound
 from speechsquad.errors import Problem
+from speechsquad.files import source_files
 from speechsquad.processes import usable_cores
 
 
@@ -70,11 +71,13 @@ class CodecBenchModel:
         return getattr(self._model, name)
 
     def _fingerprint(self, settings: Target) -> str:
-        """Of its settings, its weights and what it makes of a noise, so that an edit to its code shows too."""
+        """Of its settings, its code, its weights, and what it makes of a noise, for any code that lies elsewhere."""
         import torch
 
         noise = np.random.default_rng(0).normal(0, 0.1, self._rate_hz).astype(np.float32)
         found = hashlib.sha256(f"{settings} {self._bits_per_frame} {self._rate_hz}".encode())
+        for path in source_files(settings["_target_"]):
+            found.update(path.read_bytes())
         found.update(self.encode(Audio(noise, self._rate_hz))[self._wanted].tobytes())
         for tensor in filter(torch.is_tensor, self._model.state_dict().values()):
             found.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy())

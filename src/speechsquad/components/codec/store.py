@@ -23,7 +23,7 @@ CLEAR_GAIN = 0.8  # a lag counts if it leaves no more than this share of the mis
 class Encoding:
     encoded: Encoded
     seconds: float  # of the audio
-    took_s: float | None  # None where it came from the cache
+    took_s: float | None  # None where it came from the cache, or there was nothing to do
 
 
 class Store:
@@ -46,7 +46,7 @@ class Store:
         if kept:
             np.savez(buffer := io.BytesIO(), allow_pickle=False, seconds=audio.seconds, **encoded)
             write_whole(kept, buffer.getvalue())
-        return Encoding(encoded, audio.seconds, took_s)
+        return Encoding(encoded, audio.seconds, took_s if kept else None)
 
     def latents(self, encoding: Encoding) -> Samples:
         """They must come at the rate that the codec states, since CTC's frames are counted from it."""

@@ -52,6 +52,8 @@ def _setting(points: Sequence[Point]) -> dict[str, list[str]]:
     for run in (run for point in points for run in point.counted):
         summary = run.summary()
         values = {title: str(summary[key]) for key, title in LABELS.items() if summary.get(key)}
+        if run.resumed_from:
+            values["Taken over from"] = f"runs of {time.strftime('%Y-%m-%d', time.gmtime(run.started))}"
         if "codec" in summary and "audio" in summary:
             values["Question codec"] = str(summary["codec"])
         if (path := run.folder / ENVIRONMENT).exists():

@@ -17,6 +17,7 @@ class Loss:
     point: str
     outcome: Outcome
     wav: bytes
+    typed_was_right: bool  # or else it was not asked
 
 
 def losses(points: Sequence[Point]) -> list[Loss]:
@@ -33,4 +34,4 @@ def _of(point: Point) -> Iterator[Loss]:
     folder = point.counted[0].folder
     for outcome in measured_in_order(read_records(folder / RECORDS, Outcome)) if (folder / LOST).exists() else ():
         if (path := folder / LOST / f"{outcome.number}.wav").exists():
-            yield Loss(point.name, outcome, path.read_bytes())
+            yield Loss(point.name, outcome, path.read_bytes(), "typed_f1" in point.figures)

@@ -8,7 +8,7 @@ from speechsquad.data.tables import table_text
 from speechsquad.metrics import Figures
 from speechsquad.metrics.paired import Difference
 from speechsquad.results.comparing import LATENCY, Point
-from speechsquad.results.tables import FEW_SAMPLES, RECONSTRUCTION, cell, number
+from speechsquad.results.tables import FEW_SAMPLES, RECONSTRUCTION, cell, fewer_scored, number
 
 LATENCIES = {f"latency_{key.lower()}_ms": f"{key}, ms" for key in ("Avg", "P50", "P90", "P95", "P99")}
 METRICS = {key: title.replace("\n", " ") for key, title in RECONSTRUCTION.items()}
@@ -128,10 +128,8 @@ def _name(point: Point) -> Cell:
 
 def _cell(figures: Figures, key: str) -> Cell:
     bounds = [cell(figures, f"{key}_{side}") for side in ("low", "high")]
-    below = [" to ".join(bound or "?" for bound in bounds)] * any(bounds)
-    if (scored := figures.get(f"{key}_scored")) not in (None, figures.get("clips")):
-        below.append(f"n={scored}")
-    return Cell(cell(figures, key), ", ".join(below))
+    below = " to ".join(bound or "?" for bound in bounds) * any(bounds), fewer_scored(figures, key)
+    return Cell(cell(figures, key), ", ".join(filter(None, below)))
 
 
 def _verdict(key: str, difference: Difference | None) -> Cell:

@@ -55,7 +55,8 @@ class Replicas:
         try:
             yield call
         except grpc.aio.AioRpcError as error:
-            raise Problem(f"{self._stage} at {server.address}: {server.reason(error)}") from None
+            advice = f" Does it serve {self._stage}?" * (error.code() is grpc.StatusCode.UNIMPLEMENTED)
+            raise Problem(f"{self._stage} at {server.address}: {server.reason(error)}{advice}") from None
         except TimeoutError:
             raise Problem(f"{self._stage} at {server.address} made no progress for timeout_s") from None
         finally:
