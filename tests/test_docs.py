@@ -37,4 +37,4 @@ def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         text = (page.parent / file if file else page).read_text(errors="replace")
         headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
-        assert not anchor or anchor in [heading.lower().replace(" ", "-").replace("`", "") for heading in headings]
+        assert not anchor or anchor in [re.sub("[`']", "", heading.lower().replace(" ", "-")) for heading in headings]
