@@ -53,8 +53,10 @@ def ratio_interval(name: str, numerators: ArrayLike, denominators: ArrayLike, gr
     if len(tops) < MIN_GROUPS:
         return {}
     random = np.random.default_rng(0)
-    draws = (random.integers(len(tops), size=len(tops)) for _ in range(RESAMPLES))
-    low, high = np.percentile([100 * tops[drawn].sum() / bottoms[drawn].sum() for drawn in draws], [2.5, 97.5])
+    parts = np.array_split(range(RESAMPLES), min(RESAMPLES, 1 + len(tops) // 500))  # of a million draws each
+    draws = (random.integers(len(tops), size=(len(part), len(tops))) for part in parts)
+    ratios = np.concatenate([100 * tops[drawn].sum(1) / bottoms[drawn].sum(1) for drawn in draws])
+    low, high = np.percentile(ratios, [2.5, 97.5])
     # Groups that all score alike say nothing of the spread.
     return {f"{name}_low": float(low), f"{name}_high": float(high)} if high > low else {}
 
