@@ -11,7 +11,7 @@ run: $(INSTALLED)  # make run ARGS="-m streams=1,16"
 	$(BIN)/python run.py $(ARGS)
 
 test: lint
-	$(BIN)/pytest -m "not punctual" --numprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -m "not punctual" --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 	$(BIN)/pytest -m punctual --numprocesses 2 --dist loadfile $(ARGS)
 
 test-engines: $(INSTALLED) environments

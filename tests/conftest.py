@@ -41,3 +41,9 @@ def own_cache(tmp_path, monkeypatch):
         (tmp_path / "cache" / name).symlink_to(cache_folder() / name)
     monkeypatch.setenv("SPEECHSQUAD_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+def pytest_collection_modifyitems(items):
+    """The files that wait longest go first, so that no core idles at the end."""
+    slowest = "test_benchmark.py", "test_placement.py", "test_sweeps.py", "test_cli.py", "test_server.py"
+    items.sort(key=lambda item: item.path.name not in slowest)
