@@ -15,7 +15,8 @@ from pathlib import Path
 import numpy as np
 from common import RUN, head, measure, row, serving
 
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio
+from speechsquad.audiofiles import read_audio
 
 OURS = f"{shlex.join(RUN)} task=serve task.port={{port}}"
 PEER = OURS + " asr=faster_whisper tts.stream=false tts.trim=false"

@@ -19,7 +19,8 @@ import torch
 import transformers
 from common import head, measure, row
 
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.components.speaker import speaker_model
 from speechsquad.data.corpus import audio_files
 from speechsquad.metrics.reconstruction import score

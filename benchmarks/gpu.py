@@ -15,7 +15,7 @@ import torch
 import transformers
 from common import head, measure, row
 
-from speechsquad.audio import read_audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.components import models
 from speechsquad.data.manifest import read_manifest
 from speechsquad.data.squad import read_squad

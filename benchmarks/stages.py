@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from common import head, row
 
-from speechsquad.audio import read_audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.components.asr.whisper import Whisper
 from speechsquad.components.graph import Graph
 from speechsquad.components.qa.extractive import ExtractiveReader

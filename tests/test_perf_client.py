@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from speechsquad import wire
-from speechsquad.audio import read_audio
+from speechsquad.audiofiles import read_audio
 from tests.support import Counting, mpirun, run, scripted, short_recordings, sound, text
 
 CLIENT = [Path(sys.executable).with_name("squad_perf_client")]

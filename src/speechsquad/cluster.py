@@ -5,7 +5,7 @@ from pathlib import Path
 
 from omegaconf import DictConfig, open_dict, read_write
 
-TIMED_TASKS = ("benchmark", "capacity", "calibrate")
+from speechsquad.tasks import TIMED_TASKS
 
 
 def ask_for_resources(config: DictConfig, words: dict[str, str]) -> None:

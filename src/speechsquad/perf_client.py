@@ -20,7 +20,7 @@ from speechsquad.loadgen.plan import OnePass, Plan, Server
 from speechsquad.metrics.benchmark import benchmark_figures, first_of_each, latency_ms, measured_in_order
 from speechsquad.metrics.squad import prediction
 from speechsquad.records import RECORDS, Record, read_records
-from speechsquad.tasks.bench import Tape
+from speechsquad.tasks.parts.tape import Tape
 
 CLIENT_LATENCY = "Client Latency"
 
@@ -75,15 +75,15 @@ def _run(words: list[str]) -> int:
         folder.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryFile() as audio, tempfile.TemporaryDirectory() as scratch:
-        clips = Tape(audio).clips([questions[id] for id in recordings], recordings)
+        spoken = Tape(audio).add([questions[id] for id in recordings], recordings)
         offset_us = 1000 * FLAGS.chunk_duration_ms / streams if FLAGS.offset_duration < 0 else FLAGS.offset_duration
         plan = Plan(
             Server(FLAGS.speech_squad_uri, answer_format=FLAGS.answer_format),
             OnePass(streams, offset_us / 1e6, FLAGS.true_concurrency),
             FLAGS.chunk_duration_ms,
-            measured=clips,
+            measured=spoken,
             fillers=[],
-            questions=len(clips) * FLAGS.num_iterations,
+            questions=len(spoken) * FLAGS.num_iterations,
             channels=FLAGS.channel_num * ranks if FLAGS.channel_num > 0 else None,
             answer_folders=folders if FLAGS.print_results else (),
         )

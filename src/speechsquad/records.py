@@ -1,6 +1,6 @@
 """What is kept of each question or clip. Every figure is a function of these records alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,6 +106,12 @@ def record_writer(path: Path, kind: type[K]) -> Iterator[Callable[[K], K]]:
     adapter = TypeAdapter(kind)
     with path.open("wb") as file:
         yield write
+
+
+def write_records(path: Path, records: Sequence[K]) -> None:
+    with record_writer(path, type(records[0])) as write:
+        for record in records:
+            write(record)
 
 
 def read_records(path: Path, kind: type[K]) -> Iterator[K]:

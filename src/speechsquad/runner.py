@@ -9,15 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from speechsquad import resuming
-from speechsquad.cluster import TIMED_TASKS
 from speechsquad.config import Config, bound, validated
 from speechsquad.errors import Problem, cause
 from speechsquad.results import tracking
 from speechsquad.results.folders import ERROR, Run, Sweep
-from speechsquad.results.tables import show_run, show_sweep
+from speechsquad.results.terminal import show_run, show_sweep
 from speechsquad.service import warm
-
-MEASURING_TASKS = (*TIMED_TASKS, "accuracy", "score", "reconstruct", "classify", "ctc")
+from speechsquad.tasks import MEASURING_TASKS, TIMED_TASKS
 
 
 def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | None, at_home: bool) -> bool:

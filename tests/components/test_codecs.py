@@ -5,12 +5,13 @@ import pytest
 import torch
 import transformers
 
-from speechsquad.audio import Audio, joined, read_audio
+from speechsquad.audio import Audio, joined
+from speechsquad.audiofiles import read_audio
 from speechsquad.components.speaker import speaker_model
 from speechsquad.data.corpus import SAMPLE
 from speechsquad.errors import Problem
 from speechsquad.metrics.reconstruction import si_sdr
-from speechsquad.tasks.coding import codec_loader
+from speechsquad.tasks.parts.coding import codec_loader
 from tests.support import composed
 
 CLIPS = sorted(SAMPLE.glob("*.flac"))

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.components import models
 from speechsquad.components.asr.segments import segments
 from speechsquad.components.asr.whisper import Whisper

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechsquad.data.corpus import SAMPLE, read_corpus
-from speechsquad.data.tables import read_table, table_text
+from speechsquad.data.csvfiles import read_table, table_text
 from speechsquad.errors import Problem
 from tests.support import composed, shared
 

@@ -4,7 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from speechsquad.audio import Audio, read_audio, trailing_silence_s
+from speechsquad.audio import Audio, trailing_silence_s
+from speechsquad.audiofiles import read_audio
 from speechsquad.data.manifest import read_manifest
 from speechsquad.data.squad import SAMPLE, in_seeded_order, read_predictions, read_squad, squad_json
 from speechsquad.errors import Problem

@@ -4,7 +4,7 @@ import tempfile
 import pytest
 
 from speechsquad.loadgen.generator import generate
-from speechsquad.loadgen.plan import Clip, Closed, Plan, Server
+from speechsquad.loadgen.plan import Closed, Plan, Server, SpokenQuestion
 from speechsquad.metrics.benchmark import benchmark_figures
 from speechsquad.records import RECORDS, Record, read_records
 from tests.support import scripted
@@ -19,7 +19,7 @@ def measure(tmp_path):
         shape = {key: settings.pop(key) for key in ("duration_s", "channels") if key in settings}
         size = int(seconds * 16000) * 2
         *measured, filler = (
-            Clip(str(i), "Who?", (), f"passage {i}", 0, size, 0.05) for i in range((questions or 9) + 1)
+            SpokenQuestion(str(i), "Who?", (), f"passage {i}", 0, size, 0.05) for i in range((questions or 9) + 1)
         )
         serving = contextlib.nullcontext(handler) if isinstance(handler, str) else scripted(handler, options=options)
         with serving as address, tempfile.TemporaryFile() as audio:

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from speechsquad.audio import Audio, joined, read_audio
+from speechsquad.audio import Audio, joined
+from speechsquad.audiofiles import read_audio
 from speechsquad.data.corpus import SAMPLE
 from speechsquad.metrics import reconstruction
 from speechsquad.metrics.reconstruction import _pesq_cuts, score

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechsquad.tasks.search import most_that_pass
+from speechsquad.tasks.parts.search import most_that_pass
 from tests.support import Counting, mlflow_runs, scripted, short_recordings, sound, summary, text
 
 FINE = (text(), sound(100))

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from speechsquad.audio import Audio, joined, read_audio
+from speechsquad.audio import Audio, joined
+from speechsquad.audiofiles import read_audio
 from speechsquad.data.corpus import SAMPLE
 from speechsquad.errors import Problem
 from speechsquad.processes import Crashed, in_helper

@@ -8,7 +8,7 @@ import pytest
 
 from speechsquad.config import Data
 from speechsquad.errors import Problem
-from speechsquad.tasks import inputs
+from speechsquad.tasks.parts import questions
 from tests.support import run, shared, squad_file, summary
 
 
@@ -39,18 +39,18 @@ def test_the_dev_set_is_downloaded_verified_and_kept(tmp_path, monkeypatch):
     monkeypatch.setenv("SPEECHSQUAD_CACHE", str(tmp_path / "cache"))
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setattr(inputs, "SQUAD_URL", f"http://127.0.0.1:{server.server_port}/squad.json")
+        monkeypatch.setattr(questions, "SQUAD_URL", f"http://127.0.0.1:{server.server_port}/squad.json")
         with pytest.raises(Problem, match=r"SHA-256.*data\.path=FILE"):
-            inputs.read_data(data)
-        monkeypatch.setattr(inputs, "SQUAD_SHA256", hashlib.sha256(content).hexdigest())
-        downloaded = inputs.read_data(data)
+            questions.read_data(data)
+        monkeypatch.setattr(questions, "SQUAD_SHA256", hashlib.sha256(content).hexdigest())
+        downloaded = questions.read_data(data)
         server.shutdown()
-    assert len(downloaded[1]) == 5 and inputs.read_data(data) == downloaded
+    assert len(downloaded[1]) == 5 and questions.read_data(data) == downloaded
 
 
 def test_the_dev_set_with_a_changed_passage_is_not_called_squad(tmp_path):
     content = json.loads(shared("data/squad/dev-v2.0.json").read_text())
     content["data"][3]["paragraphs"][3]["context"] += " Bananas are yellow."
     (tmp_path / "changed.json").write_text(json.dumps(content))
-    label, _ = inputs.read_data(Data(name="squad", path=tmp_path / "changed.json", manifest=None, voices=["unused"]))
+    label, _ = questions.read_data(Data(name="squad", path=tmp_path / "changed.json", manifest=None, voices=["unused"]))
     assert label.startswith("changed.json (11873 questions")

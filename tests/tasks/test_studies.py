@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from speechsquad import wire
-from speechsquad.audio import read_audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.errors import Problem
 from speechsquad.results.folders import Run
 from speechsquad.results.report import write_report

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from speechsquad.config import Corpus
+from speechsquad.data.csvfiles import Row, read_table
 from speechsquad.data.hub import hub_rows
 from speechsquad.data.librispeech import read_librispeech
 from speechsquad.data.manifest import located
-from speechsquad.data.tables import Row, read_table
 from speechsquad.errors import Problem
 from speechsquad.files import digest
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from speechsquad.data.tables import Row
+from speechsquad.data.csvfiles import Row
 from speechsquad.errors import Problem, cause, extra
 from speechsquad.files import built_once, cache_folder, digest
 

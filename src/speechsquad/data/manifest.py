@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.data import jsonfiles
 from speechsquad.data.squad import Row
 from speechsquad.errors import Problem

@@ -5,7 +5,7 @@ import re
 from collections.abc import Container, Iterator
 from pathlib import Path, PurePath
 
-from speechsquad.data.tables import Row, read_table
+from speechsquad.data.csvfiles import Row, read_table
 from speechsquad.errors import Problem
 
 Given = tuple[str, str, int]  # the rater, the clip and the score

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from speechsquad.errors import Problem
 from speechsquad.loadgen.arrivals import arrive
 from speechsquad.loadgen.asking import Asker
-from speechsquad.loadgen.channels import connected
+from speechsquad.loadgen.connections import connected
 from speechsquad.loadgen.plan import Hopeless, Share
 from speechsquad.loadgen.worker import Worker
 from speechsquad.processes import tethered
@@ -56,11 +56,11 @@ async def main() -> None:
     worker = Worker(share, replies.say, replies.emit)
     heartbeat = asyncio.create_task(replies.beat())
     try:
-        async with connected(share) as channels:
+        async with connected(share) as connections:
             # A question's objects are freed by their reference counts. Collecting would only pause every stream.
             gc.freeze()
             gc.set_threshold(1_000_000)
-            await worker.run(Asker(channels, share), arrive)
+            await worker.run(Asker(connections, share), arrive)
             replies.say("done")
     except Problem as error:
         replies.say("hopeless" if isinstance(error, Hopeless) else "problem", str(error))

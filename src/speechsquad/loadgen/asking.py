@@ -13,15 +13,15 @@ from google.protobuf.message import DecodeError
 
 from speechsquad import wire
 from speechsquad.errors import Problem
-from speechsquad.loadgen.channels import Channels
-from speechsquad.loadgen.listening import Listening, WrongFormat
-from speechsquad.loadgen.plan import RATE_HZ, Clip, Share
+from speechsquad.loadgen.connections import Connections
+from speechsquad.loadgen.plan import RATE_HZ, Share, SpokenQuestion
+from speechsquad.loadgen.receiving import Receiver, WrongFormat
 from speechsquad.records import Record
 
 
 class Asker:
-    def __init__(self, channels: Channels, share: Share) -> None:
-        self._channels, self._audio_fd, self._server = channels, share.audio_fd, share.plan.server
+    def __init__(self, connections: Connections, share: Share) -> None:
+        self._connections, self._audio_fd, self._server = connections, share.audio_fd, share.plan.server
         self._chunk_bytes = RATE_HZ * share.plan.chunk_ms // 1000 * 2
         self._origin = time.monotonic()
 
@@ -35,22 +35,24 @@ class Asker:
         return now
 
     def own_delay_s(self) -> float:
-        return self._channels.own_delay_s
+        return self._connections.own_delay_s
 
-    async def ask(self, clip: Clip, record: Record, listening: Listening, on_sent: Callable[[], object]) -> None:
+    async def ask(
+        self, clip: SpokenQuestion, record: Record, receiver: Receiver, on_sent: Callable[[], object]
+    ) -> None:
         """Fill in the record. A failure is noted there, and not raised."""
         timeout_s, loop = self._server.timeout_s, asyncio.get_running_loop()
         record.started_s = self.now()
         try:
             async with asyncio.timeout(timeout_s + clip.seconds) as patience:
-                with self._channels.call() as call:
+                with self._connections.call() as call:
                     speaking = loop.create_task(self._speak(call, clip, record, on_sent))
                     try:
                         while (message := await call.read()) is not grpc.aio.EOF:
                             now, response = self.now(), wire.Response.FromString(message)
                             if not record.packets:
-                                record.receive_lag_ms = round(1000 * self._channels.own_delay_s, 3)
-                            if listening.take(response, now):
+                                record.receive_lag_ms = round(1000 * self._connections.own_delay_s, 3)
+                            if receiver.take(response, now):
                                 unspoken_s = max(0, record.started_s + clip.seconds - now)
                                 patience.reschedule(loop.time() + unspoken_s + timeout_s)
                     finally:
@@ -69,13 +71,13 @@ class Asker:
         except (Problem, DecodeError) as error:
             record.error = str(error)
 
-    async def _speak(self, call: Any, clip: Clip, record: Record, on_sent: Callable[[], object]) -> None:
+    async def _speak(self, call: Any, clip: SpokenQuestion, record: Record, on_sent: Callable[[], object]) -> None:
         with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):  # the reader learns why
             await call.write(_config_message(clip.passage))
             for start in range(0, clip.size, self._chunk_bytes):
                 end = min(start + self._chunk_bytes, clip.size)
                 due = record.started_s + end / 2 / RATE_HZ
-                held_s = max(0, self.now() - self._channels.own_delay_s - due)
+                held_s = max(0, self.now() - self._connections.own_delay_s - due)
                 now = await self.until(due)
                 record.backpressure_ms.append(round(1000 * held_s, 3))
                 record.send_lag_ms.append(round(1000 * (now - due - held_s), 3))

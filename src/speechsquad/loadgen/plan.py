@@ -16,7 +16,7 @@ class Hopeless(Problem):
 
 
 @dataclass(frozen=True)
-class Clip:
+class SpokenQuestion:
     """A question, and where its 16-bit audio lies in the file that all workers share."""
 
     id: str
@@ -71,8 +71,8 @@ class Plan:
     server: Server
     arrivals: Closed | Poisson | OnePass
     chunk_ms: int
-    measured: list[Clip]  # asked in this order, and again from the start if there are too few
-    fillers: list[Clip]  # asked to warm up, and to hold the load to the end
+    measured: list[SpokenQuestion]  # asked in this order, and again from the start if there are too few
+    fillers: list[SpokenQuestion]  # asked to warm up, and to hold the load to the end
     questions: int | None  # how many are measured; or
     duration_s: float | None = None  # for how long measured questions start
     channels: int | None = None  # over all workers

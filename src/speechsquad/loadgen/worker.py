@@ -16,8 +16,8 @@ import numpy as np
 from speechsquad import wire
 from speechsquad.files import digest
 from speechsquad.loadgen.asking import Asker
-from speechsquad.loadgen.listening import Listening
-from speechsquad.loadgen.plan import Clip, Hopeless, Poisson, Share
+from speechsquad.loadgen.plan import Hopeless, Poisson, Share, SpokenQuestion
+from speechsquad.loadgen.receiving import Receiver
 from speechsquad.records import Record
 
 COMMAND_AFTER = {"ready": "go", "warm": "measure", "finished": "stop"}
@@ -98,9 +98,9 @@ class Worker:
         keeps = self.share.rank < len(self._plan.answer_folders) and (
             kept is None or (number is not None and number < kept)
         )
-        listening = Listening(record, self._plan.server.answer_format, keeps)
+        receiver = Receiver(record, self._plan.server.answer_format, keeps)
         try:
-            await self.asker.ask(clip, record, listening, on_sent)
+            await self.asker.ask(clip, record, receiver, on_sent)
         except asyncio.CancelledError:
             if number is None:
                 record.cancelled = True
@@ -108,17 +108,17 @@ class Worker:
             raise
         self._emit(record)
         self._give_up_if_hopeless(record)
-        if listening.audio:
+        if receiver.audio:
             path = self._plan.answer_folders[self.share.rank] / f"{number}.wav"
             if kept is None:
-                await asyncio.to_thread(_save, path, listening.audio)
+                await asyncio.to_thread(_save, path, receiver.audio)
             elif not record.error and (record.answer or "").strip():
-                self._unsaved.append((path, listening.audio))
+                self._unsaved.append((path, receiver.audio))
         if number is not None:
             self._open_measured -= 1
             self._finish_if_done()
 
-    def _record(self, clip: Clip, number: int | None) -> Record:
+    def _record(self, clip: SpokenQuestion, number: int | None) -> Record:
         return Record(
             id=clip.id,
             passage=_passage_digest(clip.passage),

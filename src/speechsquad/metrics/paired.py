@@ -11,12 +11,11 @@ import numpy as np
 from scipy import special
 
 from speechsquad.metrics.benchmark import first_of_each, latency_ms, measured_in_order
-from speechsquad.metrics.intervals import jackknife_half_width
+from speechsquad.metrics.intervals import SECTIONS, jackknife_half_width
 from speechsquad.metrics.squad import exact_and_f1, prediction
 from speechsquad.metrics.wer import word_errors
 from speechsquad.records import Classified, Comparison, Outcome, Reconstructed, Record, Transcribed
 
-SECTIONS = 10
 Items = dict[Hashable, tuple[str, float, float]]  # each one's group, and what it adds above and below the line
 
 

@@ -22,19 +22,11 @@ SUMMARY, PREDICTIONS, SUBSET = "summary.json", "predictions.json", "squad_subset
 CONFIG, ENVIRONMENT, SERVICE_LOGS, ERROR = "config.yaml", "environment.json", "service*.log", "error.txt"
 RUN, SWEEP, PROBES, SCORES, PAIRS = "run.json", "sweep.json", "probes", "scores.csv", "pairs"
 ANSWERS, LOST, RATINGS, REPORT = "answers", "lost", "ratings", "report.html"
-RUN_FILES: tuple[str, ...] = (
-    SUMMARY,
-    RECORDS,
-    USAGE,
-    PREDICTIONS,
-    SUBSET,
-    CONFIG,
-    ENVIRONMENT,
-    SERVICE_LOGS,
-    ERROR,
-    RUN,
+RUN_FILES = (
+    *(RUN, SUMMARY, CONFIG, ENVIRONMENT, SERVICE_LOGS, ERROR),
+    *(RECORDS, USAGE, PREDICTIONS, SUBSET, LOST, RATINGS),
+    *(CLIPS, CURVES, SCORES, PAIRS),
 )
-RUN_FILES += (CLIPS, CURVES, SCORES, PAIRS, LOST, RATINGS)
 # These steer a sweep, and bear on no result.
 STEERING = ("experiment", "runner", "repeats", "resume", "stop_above_ms", "objectives")
 

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from speechsquad.audio import Audio, levels_db
-from speechsquad.data.tables import table_text
+from speechsquad.data.csvfiles import table_text
 from speechsquad.files import write_json, write_whole
 from speechsquad.records import FORMAT
 from speechsquad.results.pages import data_uri, page

@@ -10,9 +10,9 @@ from speechsquad import wire
 from speechsquad.audio import MIN_RATE_HZ, Samples
 from speechsquad.errors import BadInput
 from speechsquad.intake import MAX_CHANNELS, Intake, Resampler
+from speechsquad.service.calls import MAX_PIECE_SAMPLES, Call, check_rate, check_text, listening, method
 from speechsquad.service.pipeline import Pipeline, Turn, as_question
 from speechsquad.service.riva import RELAYED_TIMINGS
-from speechsquad.service.serving import MAX_PIECE_SAMPLES, Call, check_rate, check_text, listening, method
 
 
 class _Stream:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from speechsquad.config import Config
 
 if TYPE_CHECKING:
-    from speechsquad.service.process import Processes
+    from speechsquad.service.launching import Processes
 
 NEEDS: Any = {"asr": True, "qa": True, "tts": True, "service": True, "timeout_s": True, "placement": True}
 
@@ -29,7 +29,7 @@ _kept: list[Warm] = []
 @contextmanager
 def warm_service(config: Config, folder: Path) -> Iterator[Warm]:
     """It outlives the block, until `release` or the next that differs. One that saw a failure is not used again."""
-    from speechsquad.service.process import Processes
+    from speechsquad.service.launching import Processes
 
     needs = config.model_dump(include=NEEDS)
     if _kept and (_kept[0].needs != needs or not _kept[0].processes.all_alive()):

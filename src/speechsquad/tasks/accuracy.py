@@ -22,10 +22,10 @@ from speechsquad.results.answers import keep_lost, write_predictions
 from speechsquad.results.environment import write_environment
 from speechsquad.results.folders import Run
 from speechsquad.service.engines import check_engines
+from speechsquad.service.launching import service_processes
 from speechsquad.service.pipeline import Pipeline
-from speechsquad.service.process import service_processes
-from speechsquad.tasks.channel import CHANNEL_SETTINGS, Channel
-from speechsquad.tasks.inputs import load_questions
+from speechsquad.tasks.parts.channel import CHANNEL_SETTINGS, Channel
+from speechsquad.tasks.parts.questions import load_questions
 
 SHARED_SETTINGS = ("questions", "placement", "service.batch_size", "ablate")
 

@@ -3,7 +3,7 @@
 from speechsquad.config import Config
 from speechsquad.metrics import Figures
 from speechsquad.results.folders import Run
-from speechsquad.tasks.bench import open_bench
+from speechsquad.tasks.parts.bench import open_bench
 
 
 def benchmark(config: Config, run: Run) -> Figures:

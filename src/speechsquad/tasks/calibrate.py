@@ -9,8 +9,8 @@ from speechsquad.errors import Problem
 from speechsquad.metrics import Figures
 from speechsquad.processes import child
 from speechsquad.results.folders import Run
-from speechsquad.tasks.bench import open_bench
-from speechsquad.tasks.search import require_closed_loop, search
+from speechsquad.tasks.parts.bench import open_bench
+from speechsquad.tasks.parts.search import require_closed_loop, search
 
 MIN_QUESTIONS, QUESTIONS_PER_STREAM = 300, 2  # P99 needs 299
 KEPT = (

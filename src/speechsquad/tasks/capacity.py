@@ -9,8 +9,8 @@ from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import generator_at_fault
 from speechsquad.results.answers import shared_figures
 from speechsquad.results.folders import Run
-from speechsquad.tasks.bench import QUESTIONS_PER_STREAM, open_bench
-from speechsquad.tasks.search import require_closed_loop, search
+from speechsquad.tasks.parts.bench import QUESTIONS_PER_STREAM, open_bench
+from speechsquad.tasks.parts.search import require_closed_loop, search
 
 Limit = Annotated[float, Field(ge=0)]
 

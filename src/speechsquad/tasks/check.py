@@ -11,10 +11,10 @@ from speechsquad.errors import Problem
 from speechsquad.results.folders import Run
 from speechsquad.service.contract import Trial, faults
 from speechsquad.service.engines import engine_loader, workers
-from speechsquad.service.process import service_processes
+from speechsquad.service.launching import service_processes
 from speechsquad.service.scheduler import Scheduler
-from speechsquad.tasks.inputs import speaker
-from speechsquad.tasks.judging import heard
+from speechsquad.tasks.parts.judging import heard
+from speechsquad.tasks.parts.questions import speaker
 
 VOICE = "en_US-john-medium"
 

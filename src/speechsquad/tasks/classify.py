@@ -16,9 +16,9 @@ from speechsquad.data.corpus import Clip, read_corpus
 from speechsquad.errors import Problem
 from speechsquad.metrics import Figures
 from speechsquad.metrics.clips import classification_figures, coding_figures
-from speechsquad.records import CLIPS, Classified, record_writer
+from speechsquad.records import CLIPS, Classified, write_records
 from speechsquad.results.folders import Run
-from speechsquad.tasks.coding import codec_loader, corpus_of, labels_of, probe_inputs
+from speechsquad.tasks.parts.coding import codec_loader, corpus_of, labels_of, probe_inputs
 
 VALIDATION_SHARE = 0.2
 
@@ -57,11 +57,12 @@ def classify(
         known, unknown = (np.stack([means[index] for index in side]) for side in (train, test))
         found = linear.predict(known, classes[train], validating, unknown, recipe, config.seed)
         predicted |= zip(test, map(str, names[found]), strict=True)
-    with record_writer(run.folder / CLIPS, Classified) as write:
-        records = [
-            write(Classified(**asdict(record), label=labels[i], fold=str(dealt[i]), predicted=predicted.get(i)))
-            for i, record in enumerate(coded)
-        ]
+    records = [
+        Classified(**asdict(record), label=labels[i], fold=str(dealt[i]), predicted=predicted.get(i))
+        for i, record in enumerate(coded)
+    ]
+    write_records(run.folder / CLIPS, records)
+
     figures |= {"split_by": "the corpus's folds" if folds == "corpus" else "group" if clips[0].group else "clip"}
     if clips[0].group:
         figures["groups_in_several_folds"] = _groups_in_several_folds(records)

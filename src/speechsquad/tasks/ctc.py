@@ -16,10 +16,10 @@ from speechsquad.errors import Problem
 from speechsquad.files import cache_folder, digest, write_whole
 from speechsquad.metrics import Figures
 from speechsquad.metrics.clips import coding_figures, is_unspaced, transcript_figures
-from speechsquad.records import CLIPS, CURVES, Transcribed, record_writer
+from speechsquad.records import CLIPS, CURVES, Transcribed, write_records
 from speechsquad.results.folders import Run
 from speechsquad.service.engines import workers
-from speechsquad.tasks.coding import codec_loader, corpus_of, labels_of, probe_inputs
+from speechsquad.tasks.parts.coding import codec_loader, corpus_of, labels_of, probe_inputs
 
 HELD_OUT_SHARE = 0.1
 RECIPE = 1  # raise it with any change to the probe or its training
@@ -67,9 +67,7 @@ def ctc(config: Config, run: Run, train: str | None, dev: str | None, test: str 
         best = training.run(learnt, watched, partial(_note, run))
     for record, transcript in zip(chosen["test"], evaluate(best, scored, recipe.batch_size)[1], strict=True):
         record.transcript = transcript
-    with record_writer(run.folder / CLIPS, Transcribed) as write:
-        for record in records:
-            write(record)
+    write_records(run.folder / CLIPS, records)
 
     figures |= {"best_epoch": training.best_epoch, "epochs": len(training.curves), "resumed_epochs": resumed}
     figures |= {"converged": training.converged, "checkpoint": str(folder / "checkpoint.pt")}

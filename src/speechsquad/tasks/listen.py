@@ -6,7 +6,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.components.web import Url
 from speechsquad.config import Config, Count, UserPath, listed
 from speechsquad.data.ratings import read_ratings
@@ -18,9 +19,9 @@ from speechsquad.records import RECORDS, Outcome, read_records
 from speechsquad.results import tracking
 from speechsquad.results.finding import find_study, runs_in
 from speechsquad.results.folders import ANSWERS, RATINGS, RUN, Run
+from speechsquad.results.formats import cell
 from speechsquad.results.listening import KEY, Key, write_test
-from speechsquad.results.tables import cell
-from speechsquad.tasks.inputs import speaker
+from speechsquad.tasks.parts.questions import speaker
 
 GIVEN = "ratings.json"  # all that a test has been given so far
 VOICE = "en_US-ljspeech-medium"  # of the attention and known-answer items

@@ -6,14 +6,14 @@ from pydantic import BeforeValidator, Field
 
 from speechsquad.config import Config, Whole, listed
 from speechsquad.data.corpus import read_corpus
-from speechsquad.data.tables import write_table
+from speechsquad.data.csvfiles import write_table
 from speechsquad.errors import extra
 from speechsquad.metrics import Figures
 from speechsquad.metrics.clips import coding_figures, reconstruction_figures
 from speechsquad.records import CLIPS, Reconstructed, record_writer
 from speechsquad.results.folders import PAIRS, SCORES, Run
-from speechsquad.tasks.coding import check_some_passed, codec_loader, corpus_of, each, labels_of
-from speechsquad.tasks.scoring import SPEAKER, Scorer
+from speechsquad.tasks.parts.clip_scoring import SPEAKER, Scorer
+from speechsquad.tasks.parts.coding import check_some_passed, codec_loader, corpus_of, each, labels_of
 
 Metric = Literal[
     "pesq_wb", "pesq_nb", "stoi", "speaker_similarity", "visqol", "mel_loss", "mel_loss_fullband", "mse",

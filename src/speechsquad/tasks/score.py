@@ -2,17 +2,15 @@
 
 from typing import Literal
 
-from pydantic import TypeAdapter
-
 from speechsquad.config import Config, UserPath
 from speechsquad.data.squad import read_predictions
 from speechsquad.errors import Problem
-from speechsquad.files import digest, write_whole
+from speechsquad.files import digest
 from speechsquad.metrics import Figures
 from speechsquad.metrics.squad import squad_figures
-from speechsquad.records import RECORDS, Outcome
+from speechsquad.records import RECORDS, Outcome, write_records
 from speechsquad.results.folders import Run
-from speechsquad.tasks.inputs import DATA_SETTINGS, read_data
+from speechsquad.tasks.parts.questions import DATA_SETTINGS, read_data
 
 
 def score(config: Config, run: Run, predictions: UserPath, missing: Literal["refuse", "skip", "zero"]) -> Figures:
@@ -32,7 +30,6 @@ def score(config: Config, run: Run, predictions: UserPath, missing: Literal["ref
         for n, q in enumerate(questions)
         if q.id in answers or missing == "zero"
     ]
-    dump = TypeAdapter(Outcome).dump_json
-    write_whole(run.folder / RECORDS, b"".join(dump(outcome) + b"\n" for outcome in outcomes))
+    write_records(run.folder / RECORDS, outcomes)
     counts: Figures = {"data": label, "questions": len(outcomes), "missing": len(absent)}
     return counts | squad_figures(outcomes)

@@ -8,7 +8,7 @@ from pydantic import Field
 from speechsquad.config import Config, Stage, Whole
 from speechsquad.errors import Problem
 from speechsquad.results.folders import Run
-from speechsquad.service.process import service_processes
+from speechsquad.service.launching import service_processes
 
 
 def serve(

@@ -6,7 +6,7 @@ from speechsquad.config import Config, UserPath
 from speechsquad.data.manifest import Recording, write_manifest
 from speechsquad.errors import Problem
 from speechsquad.results.folders import Run
-from speechsquad.tasks.inputs import load_questions
+from speechsquad.tasks.parts.questions import load_questions
 
 
 def voice(config: Config, run: Run, output: UserPath | None) -> None:

@@ -7,7 +7,8 @@ import av
 import numpy as np
 from pydantic import Field
 
-from speechsquad.audio import Audio, Samples, decode_audio
+from speechsquad.audio import Audio, Samples
+from speechsquad.audiofiles import decode_audio
 from speechsquad.components.codec import Encoded
 from speechsquad.config import Count, Rate
 from speechsquad.spectra import magnitudes, mel_filters

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from speechsquad.audio import Audio, Samples, read_audio
+from speechsquad.audio import Audio, Samples
+from speechsquad.audiofiles import read_audio
 from speechsquad.components.codec import Codec, Encoded
 from speechsquad.errors import Problem
 from speechsquad.files import cache_folder, digest, file_digest, write_whole

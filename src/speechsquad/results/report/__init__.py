@@ -9,10 +9,10 @@ from speechsquad.files import write_whole
 from speechsquad.results.comparing import Point, differences, figures_in_common, points_of
 from speechsquad.results.finding import runs_in
 from speechsquad.results.folders import ENVIRONMENT, REPORT, SWEEP, Sweep
+from speechsquad.results.formats import LABELS
 from speechsquad.results.pages import page
 from speechsquad.results.report import charts, sheets
 from speechsquad.results.report.losses import losses
-from speechsquad.results.tables import LABELS
 
 
 def write_report(folder: Path, baseline: str | None = None) -> Path:

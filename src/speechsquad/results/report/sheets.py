@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from speechsquad.data.tables import table_text
+from speechsquad.data.csvfiles import table_text
 from speechsquad.metrics import Figures
 from speechsquad.metrics.paired import Difference
 from speechsquad.results.comparing import LATENCY, Point
-from speechsquad.results.tables import FEW_SAMPLES, RECONSTRUCTION, cell, fewer_scored, number
+from speechsquad.results.formats import FEW_SAMPLES, RECONSTRUCTION, cell, fewer_scored, number
 
 LATENCIES = {f"latency_{key.lower()}_ms": f"{key}, ms" for key in ("Avg", "P50", "P90", "P95", "P99")}
 METRICS = {key: title.replace("\n", " ") for key, title in RECONSTRUCTION.items()}

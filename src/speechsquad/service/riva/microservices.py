@@ -17,10 +17,10 @@ from speechsquad.audio import Audio
 from speechsquad.config import Service, Stage
 from speechsquad.errors import BadInput, Problem, cause
 from speechsquad.intake import Intake, Resampler
+from speechsquad.service.calls import MAX_PIECE_SAMPLES, Call, check_rate, check_text, listening, method
 from speechsquad.service.engines import describe
 from speechsquad.service.riva import AHEAD, OURS, PASSAGE, SERVICES, TIMINGS
 from speechsquad.service.scheduler import Scheduler, Urgency
-from speechsquad.service.serving import MAX_PIECE_SAMPLES, Call, check_rate, check_text, listening, method
 from speechsquad.service.stages import Hearing, Speech
 
 MAX_MESSAGE_MB = 32  # `Recognize` takes a whole question in one

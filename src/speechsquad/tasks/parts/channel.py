@@ -17,7 +17,7 @@ from speechsquad.errors import Problem, cause
 from speechsquad.files import cache_folder, digest, file_digest, write_json, write_whole
 from speechsquad.metrics import Figures
 from speechsquad.service.engines import describe
-from speechsquad.tasks.coding import CODEC_SETTINGS, codec_loader, each
+from speechsquad.tasks.parts.coding import CODEC_SETTINGS, codec_loader, each
 
 CHANNEL_SETTINGS = ("rough", *CODEC_SETTINGS)
 RECIPE = 1  # raise it with any change to a step

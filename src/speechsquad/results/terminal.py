@@ -8,43 +8,16 @@ from rich.table import Table
 
 from speechsquad.metrics import Figures
 from speechsquad.results.folders import Run, Sweep
+from speechsquad.results.formats import FEW_SAMPLES, LABELS, RECONSTRUCTION, cell, fewer_scored
 
-FEW_SAMPLES = "* too few questions to support this percentile"
-
-RECONSTRUCTION = {
-    "pesq_wb": "PESQ\nWB",
-    "pesq_nb": "PESQ\nNB",
-    "stoi": "STOI",
-    "speaker_similarity": "speaker\nsimilarity",
-    "visqol": "ViSQOL",
-    "mel_loss": "mel\nloss",
-    "mel_loss_fullband": "mel loss,\nfull band",
-    "mse": "MSE",
-    "spectral_convergence": "spectral\nconvergence",
-    "sdr": "SDR\ndB",
-    "si_sdr": "SI-SDR\ndB",
-}
-_FORMATS = dict.fromkeys(RECONSTRUCTION, ".3f") | {"mse": ".2e", "sdr": ".1f", "si_sdr": ".1f"}
-_FORMATS |= {"questions_per_s": ".2f", "bitrate_bps": ".0f", "mos": ".2f", "predicted_mos": ".2f"}
-LABELS = {"data": "Data", "audio": "Audio", "corpus": "Corpus", "speaker_model": "Speaker model"}
-LABELS |= {"visqol_mode": "ViSQOL mode", "split_by": "Split by", "skipped_reasons": "Skipped"}
 _RUN_ROWS = (
     *("bitrate_bps", *RECONSTRUCTION, "accuracy", "accuracy_sd", "macro_f1", "macro_f1_sd", "majority_accuracy", "cer"),
     *("max_streams", "bound_by", "next_streams", "error_p50_ms", "error_p99_ms"),
     *("latency_avg_ms", "latency_p50_ms", "latency_p90_ms", "latency_p95_ms", "latency_p99_ms"),
     *("audible_latency_p50_ms", "answer_latency_p50_ms", "asr_p50_ms", "qa_p50_ms", "tts_p50_ms"),
     *("exact", "f1", "has_answer_f1", "no_answer_f1", "typed_f1", "typed_has_answer_f1", "wer", "abstain_percent"),
-    *(
-        "predicted_mos",
-        "answer_wer",
-        "gap_percent",
-        "questions",
-        "distinct_questions",
-        "missing",
-        "failed",
-        "early",
-        "inaudible",
-    ),
+    *("predicted_mos", "answer_wer", "gap_percent"),
+    *("questions", "distinct_questions", "missing", "failed", "early", "inaudible"),
     *("classes", "folds", "groups_in_several_folds", "best_epoch", "epochs", "converged", "test_groups_in_train"),
     *("train_too_short", "test_too_short", "clips", "encoded_now", "encode_rtfx", "decode_rtfx", "delay_ms"),
     *("questions_per_s", "rtfx", "queue_p50_ms", "queue_p95_ms", "send_lag_p99_ms", "receive_lag_p99_ms"),
@@ -127,23 +100,8 @@ def _domain_table(rows: Sequence[Figures]) -> Table:
     return table
 
 
-def cell(figures: Figures, key: str) -> str:
-    value = figures.get(key, "")
-    mark = "*" if figures.get(key.removesuffix("_ms") + "_supported") is False else ""
-    return number(key, value) + mark if isinstance(value, float) else str(value)
-
-
-def fewer_scored(figures: Figures, key: str) -> str:
-    scored = figures.get(f"{key}_scored")
-    return "" if scored in (None, figures.get("clips")) else f"n={scored}"
-
-
 def _with_count(figures: Figures, key: str) -> str:
     return f"{cell(figures, key)} ({fewer_scored(figures, key)})".removesuffix(" ()")
-
-
-def number(key: str, value: float) -> str:
-    return format(value, _FORMATS.get(key.removeprefix("shared_").removesuffix("_low").removesuffix("_high"), ".1f"))
 
 
 def _notes(rows: Sequence[Figures], keys: Sequence[str]) -> list[str]:

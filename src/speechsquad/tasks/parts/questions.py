@@ -14,7 +14,7 @@ from speechsquad.data.squad import Question
 from speechsquad.data.voicing import Speaker, voiced
 from speechsquad.files import cache_folder, digest, download, file_digest
 from speechsquad.processes import usable_cores
-from speechsquad.tasks.channel import CHANNEL_SETTINGS, Channel
+from speechsquad.tasks.parts.channel import CHANNEL_SETTINGS, Channel
 
 SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/dev-v2.0.json"
 SQUAD_SHA256 = "80a5225e94905956a6446d296ca1093975c4d3b3260f1d6c8f68bc2ab77182d8"

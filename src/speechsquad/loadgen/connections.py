@@ -18,7 +18,7 @@ CONNECT_TIMEOUT_S = 10
 ECHO_EVERY_S = 0.02
 
 
-class Channels:
+class Connections:
     def __init__(self, channels: list[grpc.aio.Channel], server: Server) -> None:
         self._methods = [channel.stream_stream(f"/{wire.SERVICE}/{wire.METHOD}") for channel in channels]
         self._open_calls = [0] * len(channels)
@@ -56,7 +56,7 @@ class Channels:
 
 
 @asynccontextmanager
-async def connected(share: Share) -> AsyncIterator[Channels]:
+async def connected(share: Share) -> AsyncIterator[Connections]:
     server = share.plan.server
     async with AsyncExitStack() as stack:
         channels = [await stack.enter_async_context(server.channel()) for _ in range(_count(share))]
@@ -66,7 +66,7 @@ async def connected(share: Share) -> AsyncIterator[Channels]:
         except TimeoutError as error:
             hint = server.advice("connection")
             raise Problem(f"No gRPC server answered at {server.address} in {wait_s:g} s. If it runs, {hint}") from error
-        opened = Channels(channels, server)
+        opened = Connections(channels, server)
         stack.callback(asyncio.create_task(opened.time_echoes()).cancel)
         yield opened
 

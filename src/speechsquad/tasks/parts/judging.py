@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.components.work import Work, complete
 from speechsquad.errors import extra
 from speechsquad.metrics import Figures

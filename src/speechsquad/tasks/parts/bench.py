@@ -2,21 +2,17 @@
 
 import math
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import BinaryIO
 
 from tqdm import tqdm
 
-from speechsquad.audio import trailing_silence_s
 from speechsquad.config import MAX_STREAMS, Config
-from speechsquad.data.manifest import Recording
-from speechsquad.data.squad import Question
 from speechsquad.errors import Problem
 from speechsquad.loadgen import mpi
 from speechsquad.loadgen.generator import generate, workers_needed
-from speechsquad.loadgen.plan import RATE_HZ, Clip, Closed, Hopeless, Plan, Poisson, Server
+from speechsquad.loadgen.plan import Closed, Hopeless, Plan, Poisson, Server
 from speechsquad.metrics import Figures
 from speechsquad.metrics.benchmark import benchmark_figures, measured_in_order
 from speechsquad.metrics.usage import usage_figures
@@ -26,34 +22,16 @@ from speechsquad.results.environment import write_environment
 from speechsquad.results.folders import ANSWERS, Run
 from speechsquad.service.engines import SERVICE_SETTINGS, check_engines
 from speechsquad.service.warm import warm_service
-from speechsquad.tasks.inputs import QuestionSet, load_questions
-from speechsquad.tasks.judging import dnsmos, judged_figures
-from speechsquad.tasks.target import target_server
+from speechsquad.tasks.parts.judging import dnsmos, judged_figures
+from speechsquad.tasks.parts.questions import QuestionSet, load_questions
+from speechsquad.tasks.parts.tape import Tape
+from speechsquad.tasks.parts.target import target_server
 
 LOAD_SETTINGS = ("load", "generator", "chunk_size", "questions", "timeout_s", "answers")
 MIN_QUESTIONS, QUESTIONS_PER_STREAM = 20, 5
 MIN_FILLERS, MAX_FILLERS = 4, 64
 HEAVIER = 1.1
 SHORT_QUESTION_S = 3  # for guessing how many questions a duration needs
-
-
-class Tape:
-    """Question audio in the form that is sent, in one file that all workers read. Each recording is decoded once."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self.file = file
-        self._clips: dict[str, Clip] = {}
-
-    def clips(self, questions: Sequence[Question], recordings: dict[str, Recording]) -> list[Clip]:
-        for q in tqdm(questions, "Reading audio", leave=False, delay=2):
-            if q.id not in self._clips:
-                audio = recordings[q.id].read().at(RATE_HZ)
-                offset, size = self.file.tell(), self.file.write(audio.pcm16() or bytes(2))
-                known = recordings[q.id].known
-                silence_s = known["trailing_silence_s"] if known else trailing_silence_s(audio)
-                self._clips[q.id] = Clip(q.id, q.text, q.answers, q.passage, offset, size, silence_s)
-        self.file.flush()
-        return [self._clips[question.id] for question in questions]
 
 
 @dataclass(frozen=True)
@@ -84,8 +62,8 @@ class Bench:
             self.server,
             arrivals,
             config.chunk_size,
-            measured=self.tape.clips(measured, recordings),
-            fillers=self.tape.clips(fillers, recordings),
+            measured=self.tape.add(measured, recordings),
+            fillers=self.tape.add(fillers, recordings),
             questions=None if load.duration_s else count,
             duration_s=load.duration_s,
             channels=config.generator.channels,

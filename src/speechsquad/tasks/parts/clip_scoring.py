@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from speechsquad.audio import Audio, read_audio
+from speechsquad.audio import Audio
+from speechsquad.audiofiles import read_audio
 from speechsquad.components.codec.store import MAX_CLIP_S, Store, sharded
 from speechsquad.data.corpus import Clip
 from speechsquad.errors import Problem, cause
@@ -19,7 +20,7 @@ from speechsquad.metrics import reconstruction
 from speechsquad.metrics.reconstruction import RATE_HZ, SILENT, Unscorable, check_scorable
 from speechsquad.processes import Crashed, in_helper, libraries
 from speechsquad.records import Reconstructed
-from speechsquad.tasks.coding import identity
+from speechsquad.tasks.parts.coding import identity
 
 RECIPE = 1  # raise it with any change to a metric
 SPEAKER, MIN_SPEAKER_S = "speaker_similarity", 0.5

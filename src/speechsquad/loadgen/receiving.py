@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from speechsquad import wire
+from speechsquad.audio import AUDIBLE
 from speechsquad.errors import Problem
 from speechsquad.records import Record
 
-AUDIBLE = 0.01  # -40 dBFS
 FAR_OUTSIDE = 4.0
 MAX_ANSWER_S = 600
 
@@ -17,7 +17,7 @@ class WrongFormat(Problem):
     """No figure of the run can be trusted."""
 
 
-class Listening:
+class Receiver:
     def __init__(self, record: Record, answer_format: str, keep_audio: bool = False) -> None:
         self._record = record
         self._type = np.dtype("<f4" if answer_format == "float32" else "<i2")
