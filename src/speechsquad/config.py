@@ -145,7 +145,7 @@ class Service(Settings):
     reuse_no_answer: bool
     batch_size: Count
     max_streams: Count
-    idle_timeout_s: Seconds
+    idle_timeout_s: Annotated[Seconds, Field(le=86_400)]
 
 
 class Load(Settings):

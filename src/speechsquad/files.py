@@ -1,5 +1,6 @@
 """Files that are whole or absent, and the cache of things that are built once."""
 
+import glob
 import hashlib
 import json
 import os
@@ -37,6 +38,8 @@ def write_whole(path: Path, content: bytes) -> None:
     try:
         partial.write_bytes(content)
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error  # a full disk would name no file
     finally:
         partial.unlink(missing_ok=True)
 
@@ -79,9 +82,10 @@ def built_once(folder: Path, build: Callable[[Path], object]) -> Path:
             held = lock.acquire()
         with held:
             if not folder.exists():
-                partial = folder.with_name(f".{folder.name}.partial")
-                shutil.rmtree(partial, ignore_errors=True)
-                partial.mkdir()
+                for abandoned in folder.parent.glob(f".{glob.escape(folder.name)}.*.partial"):
+                    shutil.rmtree(abandoned, ignore_errors=True)
+                # Of a new name, since the child of a job that was killed may write for a moment more.
+                (partial := folder.with_name(f".{folder.name}.{uuid.uuid4().hex}.partial")).mkdir()
                 try:
                     build(partial)
                     partial.rename(folder)

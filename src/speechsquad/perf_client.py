@@ -17,9 +17,10 @@ from speechsquad.files import write_json, write_whole
 from speechsquad.loadgen import mpi
 from speechsquad.loadgen.generator import generate
 from speechsquad.loadgen.plan import OnePass, Plan, Server
-from speechsquad.metrics.benchmark import benchmark_figures, first_of_each, latency_ms, measured_in_order
+from speechsquad.metrics.benchmark import benchmark_figures
 from speechsquad.metrics.squad import prediction
-from speechsquad.records import RECORDS, Record, read_records
+from speechsquad.metrics.tally import Tally, latency_ms
+from speechsquad.records import RECORDS, Record, first_of_each, read_records
 from speechsquad.tasks.parts.tape import Tape
 
 CLIENT_LATENCY = "Client Latency"
@@ -89,12 +90,12 @@ def _run(words: list[str]) -> int:
         )
         print("Generating load...", flush=True)
         faults = generate(plan, audio, Path(scratch), FLAGS.executor_count or None)
-        records = measured_in_order(read_records(Path(scratch) / RECORDS, Record))
+        records = sorted(read_records(Path(scratch) / RECORDS, Record), key=lambda record: record.number or 0)
 
     if FLAGS.print_results:
         for rank, folder in enumerate(folders):
             _write_results(folder, [record for record in records if record.worker % ranks == rank], recordings)
-    figures = benchmark_figures(records, None, faults, steady=False)
+    figures = benchmark_figures(Tally(records), None, faults, steady=False)
     if not figures["answered"]:
         raise Problem(f"No question was answered: {figures['invalid_reasons']}")
     _report(records)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
@@ -86,12 +87,20 @@ def in_helper(function: Callable[..., Any], *arguments: Any) -> Any:
 def _begin_helping() -> None:
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    end_with_parent()
 
-    def end_with(parent: Any) -> None:
-        parent.join()
+
+@cache
+def end_with_parent() -> None:
+    """For a process of a pool, which would outlive a parent that is killed. It does nothing in any other."""
+
+    def watch(parent_pid: int) -> None:
+        while os.getppid() == parent_pid:
+            time.sleep(0.2)
         os._exit(1)
 
-    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=watch, args=[parent.pid], daemon=True).start()
 
 
 @cache

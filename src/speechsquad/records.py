@@ -1,6 +1,6 @@
 """What is kept of each question or clip. Every figure is a function of these records alone."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,6 +106,15 @@ def record_writer(path: Path, kind: type[K]) -> Iterator[Callable[[K], K]]:
     adapter = TypeAdapter(kind)
     with path.open("wb") as file:
         yield write
+
+
+def first_of_each(outcomes: Iterable[R]) -> list[R]:
+    """The measured questions in their order. One that was asked again counts once, by its first outcome."""
+    first: dict[str, tuple[int, R]] = {}
+    for outcome in outcomes:
+        if outcome.number is not None and (outcome.id not in first or outcome.number < first[outcome.id][0]):
+            first[outcome.id] = outcome.number, outcome
+    return [outcome for _, outcome in sorted(first.values(), key=lambda pair: pair[0])]
 
 
 def write_records(path: Path, records: Sequence[K]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from speechsquad.config import Config
 from speechsquad.errors import Problem
 from speechsquad.files import digest, file_digest, source_files
+from speechsquad.metrics import Figures
 from speechsquad.results.folders import ANSWERS, RUN, Run
 
 NO_BEARING = {"resume", "repeats", "experiment", "objectives", "stop_above_ms"}
@@ -43,9 +44,14 @@ def _finished(near: Path, beside: Path) -> dict[str | None, list[Run]]:
     found: dict[str | None, list[Run]] = {}
     for path in {*near.rglob(RUN), *beside.glob(f"*/{RUN}"), *beside.glob(f"*/*/{RUN}")}:
         with suppress(Problem, ValueError, KeyError, TypeError, OSError):  # another program's file, or a newer format
-            if (run := Run.open(path.parent)).fingerprint and run.summary():
+            if (run := Run.open(path.parent)).fingerprint and _is_whole(run.summary()):
                 found.setdefault(run.fingerprint, []).append(run)
     return {key: sorted(runs, key=lambda run: -run.started) for key, runs in found.items()}
+
+
+def _is_whole(figures: Figures) -> bool:
+    """A run that lost a process of its own lacks part of its questions or clips."""
+    return bool(figures) and not figures.get("lost_workers") and not ("clips" in figures and figures["failed"])
 
 
 @cache

@@ -11,6 +11,7 @@ from typing import Any
 from speechsquad import resuming
 from speechsquad.config import Config, bound, validated
 from speechsquad.errors import Problem, cause
+from speechsquad.processes import end_with_parent
 from speechsquad.results import tracking
 from speechsquad.results.folders import ERROR, Run, Sweep
 from speechsquad.results.terminal import show_run, show_sweep
@@ -23,6 +24,8 @@ def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | No
 
     A point that is not `at_home` runs in another process, perhaps on another machine. It leaves MLflow to the sweep.
     """
+    if not at_home:
+        end_with_parent()
     try:
         with run.recording():
             _perform(validated(Config, resolve()), run, sweep)
@@ -49,12 +52,12 @@ def finish_sweep(sweep: Sweep, whole: bool) -> bool:
     _lock_file(sweep).unlink(missing_ok=True)
     if not (runs := sweep.runs()):
         return False
-    compare(sweep, runs)
+    compared = _done(compare, sweep, runs)
     show_sweep(sweep, runs)
     reported = not any(run.measures for run in runs) or _done(lambda: print(f"Report: {write_report(sweep.folder)}"))
     finished = all(run.status in ("FINISHED", "SKIPPED") for run in runs)
     status = "KILLED" if not whole else "FINISHED" if finished else "FAILED"
-    return _done(tracking.log_sweep, sweep, status) and finished and reported
+    return _done(tracking.log_sweep, sweep, status) and finished and compared and reported
 
 
 def report(message: str) -> None:

@@ -6,6 +6,7 @@ import pytest
 from speechsquad.loadgen.generator import generate
 from speechsquad.loadgen.plan import Closed, Plan, Server, SpokenQuestion
 from speechsquad.metrics.benchmark import benchmark_figures
+from speechsquad.metrics.tally import Tally
 from speechsquad.records import RECORDS, Record, read_records
 from tests.support import scripted
 
@@ -29,6 +30,7 @@ def measure(tmp_path):
             )
             faults = generate(plan, audio, tmp_path, **settings)
         measure.records = list(read_records(tmp_path / RECORDS, Record))
-        return benchmark_figures(measure.records, None if arrivals else streams, faults)
+        measure.measured = sorted((r for r in measure.records if r.number is not None), key=lambda r: r.number)
+        return benchmark_figures(Tally(measure.records), None if arrivals else streams, faults)
 
     return measure

@@ -8,7 +8,6 @@ from scipy import stats
 
 from speechsquad.loadgen.arrivals import poisson_times
 from speechsquad.loadgen.plan import Poisson
-from speechsquad.metrics.benchmark import measured_in_order
 from tests.support import Counting, answering, sound, text
 
 pytestmark = pytest.mark.punctual
@@ -44,7 +43,7 @@ def test_time_queued_in_the_client_is_reported_and_counts_as_latency(measure):
 
 def test_a_duration_bounds_when_measured_questions_start(measure):
     measure(answering(text(), sound(10)), questions=None, duration_s=1.5)
-    measured = measured_in_order(measure.records)
+    measured = measure.measured
     assert [record.number for record in measured] == list(range(len(measured)))
     assert 1.1 < measured[-1].started_s - measured[0].started_s <= 1.51
 

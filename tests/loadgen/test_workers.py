@@ -3,7 +3,7 @@ import signal
 import psutil
 import pytest
 
-from speechsquad.metrics.benchmark import generator_at_fault, measured_in_order
+from speechsquad.metrics.benchmark import generator_at_fault
 from speechsquad.processes import child
 from tests.support import Counting, answering, sound, text
 
@@ -12,7 +12,7 @@ from tests.support import Counting, answering, sound, text
 def test_workers_share_the_streams_and_ask_each_question_once(measure):
     server = Counting(lambda _: (text(), 0.05, sound(10)))
     figures = measure(server, streams=7, questions=20, workers=3, channels=5)
-    assert [record.id for record in measured_in_order(measure.records)] == [str(number) for number in range(20)]
+    assert [record.id for record in measure.measured] == [str(number) for number in range(20)]
     assert {record.worker for record in measure.records} == {0, 1, 2}
     assert (server.most, len(server.peers)) == (7, 5) and figures["streams_in_flight"] > 6.6
 
@@ -39,7 +39,7 @@ def test_the_instant_server_answers_whole_also_past_the_flow_control_window(meas
         address = server.stdout.readline().decode().strip()
         figures = measure(address, streams=streams, questions=streams, seconds=seconds)
     assert (figures["answered"], figures["all_failed"], figures["inaudible"]) == (streams, 0, 0)
-    for record in measured_in_order(measure.records):
+    for record in measure.measured:
         assert sum(length for _, length in record.packets) == pytest.approx(answer_ms / 1000)
         assert record.packets[0][0] > record.last_sent_s
 

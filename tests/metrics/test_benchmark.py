@@ -1,7 +1,17 @@
-import pytest
+from collections import Counter
 
-from speechsquad.metrics.benchmark import benchmark_figures
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speechsquad.metrics.benchmark import benchmark_figures, counted_percentile
+from speechsquad.metrics.tally import Tally
 from speechsquad.records import Record
+
+
+def figures_of(records, streams):
+    return benchmark_figures(Tally(records), streams)
 
 
 def record(number, start, latency_s=0.1, **more):
@@ -41,25 +51,41 @@ def test_each_latency_has_its_own_start_and_end():
         "latency_p90_supported": False,
         "valid": True,
     }
-    figures = benchmark_figures(records, streams=1)
+    figures = figures_of(records, streams=1)
     assert {key: figures[key] for key in expected} == pytest.approx(expected)
     assert "asr_p50_ms" not in figures
 
 
 def test_unmeasured_questions_hold_the_load_and_are_in_no_latency():
     held = [record(None, start, 9) for start in (-1, 1.5)]
-    figures = benchmark_figures([*held, record(0, 0)], streams=2)
+    figures = figures_of([*held, record(0, 0)], streams=2)
     assert (figures["latency_p99_ms"], figures["questions_per_s"]) == pytest.approx((100, 0.8))
     assert figures["valid"]
-    assert "1.0 of 2 streams" in benchmark_figures([record(0, 0)], streams=2)["invalid_reasons"]
+    assert "1.0 of 2 streams" in figures_of([record(0, 0)], streams=2)["invalid_reasons"]
 
 
 @pytest.mark.parametrize(("lag_ms", "latency_s", "valid"), [(19, 0.1, True), (21, 0.1, False), (21, 0.45, True)])
 def test_lag_must_pass_both_limits_to_spoil_a_run(lag_ms, latency_s, valid):
     for lag in ({"send_lag_ms": [lag_ms]}, {"receive_lag_ms": lag_ms}):
-        assert benchmark_figures([record(0, 0, latency_s, **lag)], streams=1)["valid"] is valid
+        assert figures_of([record(0, 0, latency_s, **lag)], streams=1)["valid"] is valid
 
 
 def test_a_failure_outside_the_measured_questions_still_spoils_the_run():
-    figures = benchmark_figures([record(None, -3, error="INTERNAL: oops"), record(0, 0)], streams=1)
+    figures = figures_of([record(None, -3, error="INTERNAL: oops"), record(0, 0)], streams=1)
     assert (figures["failed"], figures["valid"]) == (0, False)
+
+
+def test_a_repeated_question_is_scored_once_by_its_first_outcome_but_every_abstention_counts():
+    again = [record(number, 2.5 * number, id="0", answer="") for number in (3, 2)]
+    figures = figures_of([*again, record(0, 0), record(1, 2.5, answer="Bob")], streams=1)
+    assert (figures["f1"], figures["distinct_questions"], figures["abstain_percent"]) == (50, 2, 50)
+
+
+@given(st.permutations([record(n if n % 5 else None, n, n % 7 / 10, id=str(n % 9), worker=n % 2) for n in range(24)]))
+def test_the_order_in_which_records_were_written_changes_no_figure(records):
+    assert figures_of(records, None) == figures_of(sorted(records, key=lambda r: r.started_s), None)
+
+
+@given(st.lists(st.integers(0, 9), min_size=1), st.integers(0, 100))
+def test_a_percentile_of_counts_is_that_of_the_values(values, percent):
+    assert counted_percentile(Counter(values), percent) == pytest.approx(np.percentile(values, percent))

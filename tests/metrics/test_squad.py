@@ -1,7 +1,7 @@
 import pytest
 
-from speechsquad.metrics.benchmark import accuracy_figures
 from speechsquad.metrics.squad import exact_and_f1, squad_figures
+from speechsquad.metrics.wer import wer_figures
 from speechsquad.records import Outcome
 
 
@@ -31,15 +31,10 @@ def test_a_failed_question_scores_zero_even_where_the_right_answer_is_empty():
     assert "has_answer_f1" not in figures
 
 
-def test_a_repeated_question_counts_once():
-    figures = accuracy_figures([outcome("a", ("x",), "x")] * 9 + [outcome("b", ("x",), "y")])
-    assert (figures["f1"], figures["distinct_questions"]) == (50, 2)
-
-
 def test_wer_takes_digits_and_number_words_alike():
     heard = outcome("a", (), "", question="Who won in 1932?", transcript="who one in nineteen thirty two")
-    assert accuracy_figures([heard])["wer"] == 25
+    assert wer_figures([heard])["wer"] == 25
 
 
 def test_a_server_that_sends_no_transcripts_has_no_wer():
-    assert "wer" not in accuracy_figures([outcome("a", (), "", transcript="")])
+    assert "wer" not in wer_figures([outcome("a", (), "", transcript="")])

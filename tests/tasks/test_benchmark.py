@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from speechsquad.metrics.benchmark import benchmark_figures
+from speechsquad.metrics.tally import Tally
 from speechsquad.records import Record, read_records
 from tests import support
 from tests.support import ROOT, mlflow_runs, run, squad_file, summary
@@ -26,7 +27,8 @@ def test_the_headline_sweep(tmp_path, own_cache):
         figures = json.loads((folder / "summary.json").read_text())
         assert (figures["answered"], figures["distinct_questions"], figures["wer"], figures["f1"]) == (5, 4, 0, 100)
         assert (
-            benchmark_figures(list(read_records(folder / "requests.jsonl", Record)), streams).items() <= figures.items()
+            benchmark_figures(Tally(read_records(folder / "requests.jsonl", Record)), streams).items()
+            <= figures.items()
         )
 
         logged = runs[name if figures["valid"] else f"{name} (invalid)"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from speechsquad.errors import Problem, cause
 from speechsquad.files import built_once, cache_folder, digest, write_json
+from speechsquad.processes import child
 
 TRANSFORMERS_FILES = ("*.json", "*.model", "merges.txt", "vocab.txt", "model*.safetensors")
 OLDER_WEIGHTS = "pytorch_model*.bin"
@@ -59,11 +60,13 @@ def converted(name: str, converter: str, *arguments: str, files: tuple[str, ...]
     def convert(destination: Path) -> None:
         source = fetch(name, files)
         print(f"Converting {name} (once)", file=sys.stderr, flush=True)
-        command = [sys.executable, "-m", converter, str(source.folder), str(destination), *arguments]
-        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        if result.returncode:
-            print(result.stderr, file=sys.stderr)
-            reason = result.stderr.strip().rpartition("\n")[2] or f"exit status {result.returncode}"
+        told = json.dumps([converter, str(source.folder), str(destination), *arguments])
+        with child("speechsquad.components.converting", told, stderr=subprocess.PIPE) as process:
+            assert process.stderr
+            output, status = process.stderr.read().decode(errors="replace"), process.wait()
+        if status:
+            print(output, file=sys.stderr)
+            reason = output.strip().rpartition("\n")[2] if status > 0 else f"signal {-status} ended the converter"
             raise Problem(f"Cannot convert {name}: {reason}")
         write_json(destination / "version.json", source.version)
 

@@ -5,6 +5,7 @@ it is told `go`, `measure` and `stop`.
 """
 
 import asyncio
+import io
 import itertools
 from collections.abc import Callable, Coroutine
 from functools import cache
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from speechsquad import wire
-from speechsquad.files import digest
+from speechsquad.files import digest, write_whole
 from speechsquad.loadgen.asking import Asker
 from speechsquad.loadgen.plan import Hopeless, Poisson, Share, SpokenQuestion
 from speechsquad.loadgen.receiving import Receiver
@@ -93,7 +94,7 @@ class Worker:
         clip = next(self._fillers) if number is None else self._plan.measured[number % len(self._plan.measured)]
         record = self._record(clip, number)
         record.queued_s = queued_s
-        record.send_lag_ms += [1000 * late_s] if late_s else []
+        record.send_lag_ms += [round(1000 * late_s, 3)] if late_s else []
         kept = self._plan.answers_kept
         keeps = self.share.rank < len(self._plan.answer_folders) and (
             kept is None or (number is not None and number < kept)
@@ -154,5 +155,5 @@ class Worker:
 def _save(path: Path, pieces: list[np.ndarray]) -> None:
     from scipy.io import wavfile
 
-    path.parent.mkdir(parents=True, exist_ok=True)
-    wavfile.write(path, wire.ANSWER_RATE_HZ, np.concatenate(pieces))
+    wavfile.write(buffer := io.BytesIO(), wire.ANSWER_RATE_HZ, np.concatenate(pieces))
+    write_whole(path, buffer.getvalue())

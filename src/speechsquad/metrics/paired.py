@@ -10,9 +10,9 @@ import jiwer
 import numpy as np
 from scipy import special
 
-from speechsquad.metrics.benchmark import first_of_each, latency_ms, measured_in_order
 from speechsquad.metrics.intervals import SECTIONS, jackknife_half_width
 from speechsquad.metrics.squad import exact_and_f1, prediction
+from speechsquad.metrics.tally import latency_ms
 from speechsquad.metrics.wer import word_errors
 from speechsquad.records import Classified, Comparison, Outcome, Reconstructed, Record, Transcribed
 
@@ -50,10 +50,9 @@ def between_runs(ours: Sequence[Items], theirs: Sequence[Items]) -> Difference |
     return Difference(float(a.mean() - b.mean()), half_width, len(keys), across_runs=True)
 
 
-def question_items(records: Sequence[Outcome]) -> dict[str, Items]:
-    """Accuracy is grouped by passage; latency by stretch of the run, since slow questions come in spells."""
+def question_items(outcomes: Sequence[Outcome]) -> dict[str, Items]:
+    """Of distinct questions. Accuracy is grouped by passage; latency by stretch of the run, as it comes in spells."""
     items: dict[str, Items] = defaultdict(dict)
-    outcomes = first_of_each(measured_in_order(records))
     for place, outcome in enumerate(outcomes if any(o.answer is not None for o in outcomes) else ()):
         key = outcome.id, outcome.question, outcome.passage
         items["f1"][key] = outcome.passage, 100 * exact_and_f1(prediction(outcome), outcome.gold)[1], 1

@@ -1,4 +1,4 @@
-"""A run's answers: as files for the official SQuAD script, and scored on the questions that runs share."""
+"""A run's answers to its distinct questions: as files for the official SQuAD script, and scored in common."""
 
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -8,17 +8,16 @@ from speechsquad.data.manifest import Recording
 from speechsquad.data.squad import Question, squad_json
 from speechsquad.files import write_json, write_whole
 from speechsquad.metrics import Figures
-from speechsquad.metrics.benchmark import first_of_each, measured_in_order
 from speechsquad.metrics.squad import exact_and_f1, prediction, squad_figures
 from speechsquad.metrics.wer import wer_figures, word_errors
-from speechsquad.records import RECORDS, Comparison, Outcome, read_records
+from speechsquad.records import Comparison, Outcome
 from speechsquad.results.folders import LOST, PREDICTIONS, SUBSET, Run
 
 MOST_LOST = 12
 
 
 def write_predictions(folder: Path, outcomes: Sequence[Outcome], questions: Sequence[Question]) -> None:
-    predictions = {outcome.id: prediction(outcome) for outcome in first_of_each(outcomes)}
+    predictions = {outcome.id: prediction(outcome) for outcome in outcomes}
     write_json(folder / PREDICTIONS, predictions)
     write_json(folder / SUBSET, squad_json(question for question in questions if question.id in predictions))
 
@@ -33,17 +32,13 @@ def keep_lost(folder: Path, outcomes: Sequence[Outcome], recordings: Mapping[str
             return False
         return word_errors(outcome.question, outcome.transcript)[0] > 0
 
-    for outcome in islice(filter(is_lost, first_of_each(outcomes)), MOST_LOST):
+    for outcome in islice(filter(is_lost, outcomes), MOST_LOST):
         write_whole(folder / LOST / f"{outcome.number}.wav", recordings[outcome.id].read().at(16_000).wav())
 
 
 def shared_figures(runs: Sequence[Run]) -> dict[str, Figures]:
     """By run id. Points ask different numbers of questions, and that must not pass for a change in accuracy."""
-    asked = {
-        run.id: first_of_each(measured_in_order(read_records(run.folder / RECORDS, Outcome)))
-        for run in runs
-        if "f1" in run.summary() and (run.folder / RECORDS).exists()
-    }
+    asked = {run.id: run.outcomes for run in runs if "f1" in run.summary() and run.outcomes}
     keys = [{(outcome.id, outcome.question, outcome.passage) for outcome in outcomes} for outcomes in asked.values()]
     if not keys or not (common := set.intersection(*keys)):
         return {}

@@ -12,12 +12,8 @@ from speechsquad.metrics.intervals import runs_interval
 from speechsquad.metrics.paired import Difference, Items, between_runs, clip_items, paired, question_items
 from speechsquad.records import (
     CLIPS,
-    RECORDS,
     Classified,
-    Comparison,
-    Outcome,
     Reconstructed,
-    Record,
     Transcribed,
     read_records,
 )
@@ -118,9 +114,8 @@ def _differences(point: Point, base: Point) -> dict[str, Difference]:
 
 def _items(run: Run) -> dict[str, Items]:
     summary = run.summary()
-    if (run.folder / RECORDS).exists():
-        shape = Record if LATENCY in summary else Outcome if "f1" in summary else Comparison
-        return question_items([*read_records(run.folder / RECORDS, shape)])
+    if run.outcomes:
+        return question_items(run.outcomes)
     if (run.folder / CLIPS).exists():
         kind = Classified if "accuracy" in summary else Transcribed if "cer" in summary else Reconstructed
         return clip_items([*read_records(run.folder / CLIPS, kind)])

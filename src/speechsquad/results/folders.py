@@ -7,6 +7,7 @@ import traceback
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -16,7 +17,18 @@ from speechsquad.errors import Problem, cause
 from speechsquad.files import write_json, write_whole
 from speechsquad.hiding import hidden
 from speechsquad.metrics import Figures
-from speechsquad.records import CLIPS, CURVES, FORMAT, RECORDS, USAGE
+from speechsquad.records import (
+    CLIPS,
+    CURVES,
+    FORMAT,
+    RECORDS,
+    USAGE,
+    Comparison,
+    Outcome,
+    Record,
+    first_of_each,
+    read_records,
+)
 
 SUMMARY, PREDICTIONS, SUBSET = "summary.json", "predictions.json", "squad_subset.json"
 CONFIG, ENVIRONMENT, SERVICE_LOGS, ERROR = "config.yaml", "environment.json", "service*.log", "error.txt"
@@ -139,8 +151,16 @@ class Run(_Stored):
         return sorted((run for run in found if run.parent_id == self.id), key=lambda run: int(run.folder.name))
 
     def series(self, name: str) -> list[dict[str, float]]:
+        """A last line that a crash cut short is left out."""
         path = self.folder / name
-        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+        return [json.loads(line) for line in path.read_text().split("\n")[:-1]] if path.exists() else []
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """Of a finished run's distinct questions, if it asked any."""
+        summary, path = self.summary(), self.folder / RECORDS
+        kind = Record if "latency_avg_ms" in summary else Comparison if "typed_f1" in summary else Outcome
+        return first_of_each(read_records(path, kind)) if summary and path.exists() else []
 
     def save(self) -> None:
         write_json(self.folder / RUN, self.model_dump())

@@ -17,14 +17,8 @@ from speechsquad.records import CURVES, USAGE
 from speechsquad.results.folders import SWEEP, Run, Sweep
 
 STORE = Path("outputs/mlflow.db")
-HEADLINES = (
-    "max_streams",
-    "latency_p50_ms",
-    "f1",
-    "pesq_wb",
-    "accuracy",
-    "cer",
-)  # logged first, since the Compare view opens on the first metric
+# Logged first, since the Compare view opens on the first metric.
+HEADLINES = ("max_streams", "latency_p50_ms", "f1", "pesq_wb", "accuracy", "cer")
 
 
 def log_run(run: Run, sweep: Sweep | None) -> None:
@@ -47,7 +41,7 @@ def log_sweep(sweep: Sweep, status: str) -> None:
 def attach_report(sweep: Sweep) -> None:
     if sweep.mlflow_run_id:
         with _client(sweep) as (client, _):
-            if _is_there(client, sweep):
+            if _status(client, sweep):
                 _attach(client, sweep.mlflow_run_id, sweep)
 
 
@@ -55,7 +49,7 @@ def add_figures(run: Run, figures: Figures) -> None:
     """To a run that was logged before it had them."""
     if run.mlflow_run_id:
         with _client(run) as (client, _):
-            if not _is_there(client, run):
+            if not _status(client, run):
                 raise Problem("this is not the store that has the run")
             _log(client, run.model_copy(update={"ended": time.time()}), figures, {}, [])
             for file in run.files():
@@ -67,15 +61,17 @@ def _attach(client: Any, parent: str, sweep: Sweep) -> None:
         client.log_artifact(parent, str(path))
 
 
-def _is_there(client: Any, stored: Run | Sweep) -> bool:
+def _status(client: Any, stored: Run | Sweep) -> str | None:
+    """None where this store does not have it."""
     from mlflow import MlflowException
 
     try:
-        return bool(stored.mlflow_run_id) and client.get_run(stored.mlflow_run_id).info.lifecycle_stage == "active"
+        info = client.get_run(stored.mlflow_run_id).info if stored.mlflow_run_id else None
     except MlflowException as error:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
-        return False
+        return None
+    return info.status if info and info.lifecycle_stage == "active" else None
 
 
 @contextmanager
@@ -90,9 +86,7 @@ def _client(stored: Run | Sweep) -> Iterator[tuple[Any, str]]:
     try:
         with FileLock(store.with_name(".mlflow.lock")):
             if not uri and not store.exists():  # creating its tables takes seconds
-                empty = built_once(
-                    cache_folder() / "mlflow" / __version__, lambda new: MlflowClient(f"sqlite:///{new}/db")
-                )
+                empty = built_once(cache_folder() / "mlflow" / f"empty-{__version__}", _empty_store)
                 write_whole(store, (empty / "db").read_bytes())
             client = MlflowClient(uri or f"sqlite:///{store}")
             known = client.get_experiment_by_name(stored.experiment)
@@ -105,9 +99,16 @@ def _client(stored: Run | Sweep) -> Iterator[tuple[Any, str]]:
         ) from error
 
 
+def _empty_store(folder: Path) -> None:
+    """MLflow's own experiment would keep its artifacts where this first ran, so it gives its name up."""
+    from mlflow import MlflowClient
+
+    MlflowClient(f"sqlite:///{folder}/db").rename_experiment("0", "unused")
+
+
 def _parent(client: Any, experiment: str, sweep: Sweep) -> str:
     sweep.mlflow_run_id = Sweep.open(sweep.folder).mlflow_run_id
-    if not _is_there(client, sweep):
+    if not _status(client, sweep):
         tags = {"run_folder": str(sweep.folder), "speechsquad_format": str(sweep.format)}
         sweep.mlflow_run_id = str(client.create_run(experiment, _ms(sweep.started), tags, sweep.name).info.run_id)
         sweep.save()
@@ -115,29 +116,29 @@ def _parent(client: Any, experiment: str, sweep: Sweep) -> str:
 
 
 def _log_folder(client: Any, experiment: str, run: Run, parent: str | None) -> None:
-    """A run that is there already, as a resumed one is, only moves to its parent."""
+    """A run that is there already, as a resumed one is, only moves to its parent. One that was cut off is completed."""
     if run.status == "SKIPPED":
         return
-    if _is_there(client, run):
-        if parent:
-            client.set_tag(run.mlflow_run_id, "mlflow.parentRunId", parent)
+    summary, status = run.summary(), _status(client, run)
+    if not status:
+        tags = {key: value for key, value in summary.items() if isinstance(value, str) and value}
+        tags |= {"run_folder": str(run.folder), "speechsquad_format": str(run.format)}
+        tags |= {"error": run.error[:5000]} if run.error else {}
+        name = run.name + (" (invalid)" if summary.get("valid") is False else "")
+        run.mlflow_run_id = client.create_run(experiment, _ms(run.started), tags, name).info.run_id
+        run.save()
+    if parent:
+        client.set_tag(run.mlflow_run_id, "mlflow.parentRunId", parent)
+    if status not in (None, "RUNNING"):
         return
-    summary = run.summary()
-    tags = {key: value for key, value in summary.items() if isinstance(value, str) and value}
-    tags |= {"run_folder": str(run.folder), "speechsquad_format": str(run.format)}
-    tags |= {"error": run.error[:5000]} if run.error else {}
-    tags |= {"mlflow.parentRunId": parent} if parent else {}
-    name = run.name + (" (invalid)" if summary.get("valid") is False else "")
     # What was asked and how it sounded are params too, so that no comparison hides them.
     params = run.params | {f"input.{key}": str(summary[key]) for key in ("data", "audio", "corpus") if key in summary}
-    run.mlflow_run_id = client.create_run(experiment, _ms(run.started), tags, name).info.run_id
     _log(client, run, summary, params, _series(run))
     for file in run.files():
         client.log_artifact(run.mlflow_run_id, str(file))
-    client.set_terminated(run.mlflow_run_id, run.status.replace("RUNNING", "KILLED"), _ms(run.ended or run.started))
-    run.save()  # only now does it count as logged
     for probe in run.probes():
         _log_folder(client, experiment, probe, run.mlflow_run_id)
+    client.set_terminated(run.mlflow_run_id, run.status.replace("RUNNING", "KILLED"), _ms(run.ended or run.started))
 
 
 def _log(

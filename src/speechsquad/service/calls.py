@@ -91,6 +91,12 @@ async def listening(
         handlers=[grpc.method_handlers_generic_handler(name, methods)],
         options=[
             ("grpc.max_receive_message_length", message_mb << 20),
+            # A client that is stopped, or whose host has gone, would otherwise hold its streams for hours.
+            ("grpc.keepalive_time_ms", round(1000 * settings.idle_timeout_s)),
+            ("grpc.keepalive_timeout_ms", round(1000 * settings.idle_timeout_s)),
+            ("grpc.http2.ping_timeout_ms", round(1000 * settings.idle_timeout_s)),
+            ("grpc.keepalive_permit_without_calls", 1),
+            ("grpc.http2.max_pings_without_data", 0),
             # By default, a second server would share a busy port and take half of its load in silence;
             ("grpc.so_reuseport", 0),
             # and calls would be cancelled at random once 1,000 were waiting to be accepted.

@@ -14,10 +14,10 @@ from speechsquad.data.squad import Question
 from speechsquad.errors import Problem, cause
 from speechsquad.files import digest
 from speechsquad.metrics import Figures
-from speechsquad.metrics.benchmark import accuracy_figures, measured_in_order
+from speechsquad.metrics.benchmark import accuracy_figures
 from speechsquad.metrics.squad import squad_figures
 from speechsquad.metrics.wer import wer_figures
-from speechsquad.records import RECORDS, Comparison, read_records, record_writer
+from speechsquad.records import RECORDS, Comparison, first_of_each, read_records, record_writer
 from speechsquad.results.answers import keep_lost, write_predictions
 from speechsquad.results.environment import write_environment
 from speechsquad.results.folders import Run
@@ -57,7 +57,7 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
         labels = write_environment(run.folder, stages, processes.libraries)
         seconds = asyncio.run(_ask_all(pipeline, questions, recordings, run))
 
-    records = measured_in_order(read_records(run.folder / RECORDS, Comparison))
+    records = first_of_each(read_records(run.folder / RECORDS, Comparison))
     failed = [record.error for record in records if record.error]
     if len(failed) == len(records):
         raise Problem(f"Every question failed, the first with {failed[0]}")
@@ -69,7 +69,10 @@ def accuracy(config: Config, run: Run, spoken: bool) -> Figures:
         figures |= wer_figures(records)
     else:
         typed = [replace(r, answer=r.typed_answer, error=None) for r in records]
-        figures |= accuracy_figures(records) | {f"typed_{key}": value for key, value in squad_figures(typed).items()}
+        empty = [not r.answer.strip() for r in records if not r.error and r.answer is not None]
+        figures |= accuracy_figures(records, empty) | {
+            f"typed_{key}": value for key, value in squad_figures(typed).items()
+        }
         write_predictions(run.folder, records if spoken else typed, questions)
         keep_lost(run.folder, records, recordings)
     reasons = f"{len(failed)} question(s) failed, the first with {failed[0]}" if failed else ""

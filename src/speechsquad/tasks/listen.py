@@ -13,9 +13,7 @@ from speechsquad.config import Config, Count, UserPath, listed
 from speechsquad.data.ratings import read_ratings
 from speechsquad.errors import Problem
 from speechsquad.files import read_text, write_json
-from speechsquad.metrics.benchmark import first_of_each, measured_in_order
 from speechsquad.metrics.opinion import Rating, careless_raters, mos_figures
-from speechsquad.records import RECORDS, Outcome, read_records
 from speechsquad.results import tracking
 from speechsquad.results.finding import find_study, runs_in
 from speechsquad.results.folders import ANSWERS, RATINGS, RUN, Run
@@ -55,10 +53,7 @@ def _answers(runs: Sequence[Run], count: int) -> list[tuple[str, Audio]]:
     """To the same questions in every run, and first to those where the words are the same too."""
     kept = []
     for run in runs:
-        records = (
-            measured_in_order(read_records(run.folder / RECORDS, Outcome)) if (run.folder / ANSWERS).exists() else []
-        )
-        kept.append({r.id: r for r in first_of_each(records) if (run.folder / ANSWERS / f"{r.number}.wav").exists()})
+        kept.append({r.id: r for r in run.outcomes if (run.folder / ANSWERS / f"{r.number}.wav").exists()})
         if not kept[-1]:
             raise Problem(
                 f"{run.folder} has no answer audio: only the main job keeps some, of answers that are not empty"

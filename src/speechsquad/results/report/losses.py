@@ -4,8 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from speechsquad.metrics.benchmark import measured_in_order
-from speechsquad.records import RECORDS, Outcome, read_records
+from speechsquad.records import Outcome
 from speechsquad.results.comparing import Point
 from speechsquad.results.folders import LOST
 
@@ -32,6 +31,6 @@ def losses(points: Sequence[Point]) -> list[Loss]:
 
 def _of(point: Point) -> Iterator[Loss]:
     folder = point.counted[0].folder
-    for outcome in measured_in_order(read_records(folder / RECORDS, Outcome)) if (folder / LOST).exists() else ():
+    for outcome in point.counted[0].outcomes if (folder / LOST).exists() else ():
         if (path := folder / LOST / f"{outcome.number}.wav").exists():
             yield Loss(point.name, outcome, path.read_bytes(), "typed_f1" in point.figures)

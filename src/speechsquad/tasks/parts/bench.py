@@ -14,7 +14,8 @@ from speechsquad.loadgen import mpi
 from speechsquad.loadgen.generator import generate, workers_needed
 from speechsquad.loadgen.plan import Closed, Hopeless, Plan, Poisson, Server
 from speechsquad.metrics import Figures
-from speechsquad.metrics.benchmark import benchmark_figures, measured_in_order
+from speechsquad.metrics.benchmark import benchmark_figures
+from speechsquad.metrics.tally import Tally
 from speechsquad.metrics.usage import usage_figures
 from speechsquad.records import RECORDS, USAGE, Record, read_records
 from speechsquad.results.answers import keep_lost, write_predictions
@@ -75,11 +76,11 @@ class Bench:
         with tqdm(total=plan.questions, desc="Warming up, then asking", leave=False, mininterval=1) as progress:
             faults = generate(plan, self.tape.file, run.folder, workers, lost_after_s, self.pids, progress.update)
 
-        records = list(read_records(run.folder / RECORDS, Record))
-        figures = benchmark_figures(records, None if load.rate else streams, faults)
+        tally = Tally(read_records(run.folder / RECORDS, Record))
+        figures = benchmark_figures(tally, None if load.rate else streams, faults)
         if not figures["answered"]:
             raise (Problem if faults else Hopeless)(f"No question was answered: {figures['invalid_reasons']}")
-        outcomes = measured_in_order(records)
+        outcomes = tally.distinct
         write_predictions(run.folder, outcomes, measured)
         keep_lost(run.folder, outcomes, recordings)
         figures |= usage_figures(run.series(USAGE)) | {"earlier_loads": len(self.loads)}
