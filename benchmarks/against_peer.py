@@ -8,12 +8,11 @@ Words after `--` go to every run.
 import argparse
 import json
 import shlex
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import RUN, head, measure, row, serving
+from common import RUN, arguments, head, measure, row, serving
 
 from speechsquad.audio import Audio
 from speechsquad.audiofiles import read_audio
@@ -28,12 +27,12 @@ UNSEEN_VOICE, UNSEEN_SNR_DB = "en_GB-cori-high", 15
 def latency() -> None:
     head(["One stream", "chunk_size", *LATENCIES, "P50, times lower", "mean, times lower"])
     asked = ("streams=1", "questions=24", *words)
-    with serving(args.peer, workers=1, threads=args.cores) as target:
-        peer = measure(target, *asked)
+    with serving(args.peer, workers=1, threads=args.cores) as address:
+        peer = measure(f"target={address}", *asked)
     row("peer", 200, *(peer[key] for key in LATENCIES), "", "")
-    with serving(OURS) as target:
+    with serving(OURS) as address:
         for chunk_size in (200, 50, 800):
-            ours = measure(target, f"chunk_size={chunk_size}", *asked)
+            ours = measure(f"target={address}", f"chunk_size={chunk_size}", *asked)
             row(
                 "ours", chunk_size, *(ours[key] for key in LATENCIES), *(peer[key] / ours[key] for key in LATENCIES[:2])
             )
@@ -43,8 +42,8 @@ def capacity() -> None:
     head(["Capacity", "max_streams", "latency_p95_ms", "next_streams", "bound_by"])
     most = []
     for name, command, start in (("peer", args.peer, 4 * args.cores), ("ours", OURS, 16 * args.cores)):
-        with serving(command, workers=args.cores, threads=1) as target:
-            found = measure("task=capacity", target, f"streams={start}", *words)
+        with serving(command, workers=args.cores, threads=1) as address:
+            found = measure("task=capacity", f"target={address}", f"streams={start}", *words)
         row(name, *(found.get(key, "") for key in ("max_streams", "latency_p95_ms", "next_streams", "bound_by")))
         most.append(found["max_streams"])
     row("times as many", most[1] / most[0], "", "", "")
@@ -76,11 +75,10 @@ def unseen() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (latency, capacity, accuracy, unseen)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--peer", default=PEER, help="a server's command, with {port} and perhaps {workers}")
     parser.add_argument("--cores", type=int, default=2)
-    split = [*sys.argv, "--"].index("--")
-    args, words = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
+    args, words = arguments(parser, __doc__)
     for name in args.parts:
         parts[name]()

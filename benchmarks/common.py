@@ -1,17 +1,73 @@
 """Runs speechsquad and other servers for the benchmarks, and prints Markdown tables."""
 
+import argparse
 import json
+import os
 import shlex
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
+from speechsquad.processes import child
+
 RUN = [sys.executable, str(Path(__file__).parents[1] / "run.py")]
+
+
+@dataclass(frozen=True)
+class Timed:
+    status: int
+    seconds: float
+    peak_mb: int  # of its largest process
+    errors: str
+
+
+def arguments(parser: argparse.ArgumentParser, description: str) -> tuple[argparse.Namespace, list[str]]:
+    """The script's own, and the words after `--`."""
+    parser.description, parser.formatter_class = description, argparse.RawDescriptionHelpFormatter
+    split = [*sys.argv, "--"].index("--")
+    return parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
+
+
+def timed(
+    command: Sequence[object], folder: Path, env: dict[str, str] | None = None, timeout_s: float = 0, check: bool = True
+) -> Timed:
+    with tempfile.TemporaryFile("w+") as errors:
+        began, words = time.monotonic(), ["timeout", str(timeout_s), *map(str, command)]
+        process = subprocess.Popen(
+            words, cwd=folder, env=os.environ | (env or {}), stdout=subprocess.DEVNULL, stderr=errors
+        )
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        errors.seek(0)
+        result = Timed(process.returncode, time.monotonic() - began, usage.ru_maxrss // 1000, errors.read())
+    if check and result.status:
+        sys.exit(result.errors[-2000:])
+    return result
+
+
+@contextmanager
+def service(*words: str) -> Iterator[tuple[str, list[psutil.Process]]]:
+    """Ours: its address and its processes."""
+    with subprocess.Popen([*RUN, "task=serve", "task.port=0", *words], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().split()[-1], psutil.Process(process.pid).children()
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def instant(answer_ms: int) -> Iterator[str]:
+    """The address of a server that answers at once."""
+    with child("speechsquad.loadgen.instant", str(answer_ms)) as server:
+        yield server.stdout.readline().decode().strip()
 
 
 def measure(*words: str) -> dict[str, Any]:
@@ -27,7 +83,7 @@ def measure(*words: str) -> dict[str, Any]:
 
 @contextmanager
 def serving(command: str, **fields: object) -> Iterator[str]:
-    """Start a server on a free loopback port, which fills `{port}`, and give the `target=` word for it."""
+    """Start a server on a free loopback port, which fills `{port}`, and give its address."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     words = shlex.split(command.format(port=port, **fields))
@@ -37,7 +93,7 @@ def serving(command: str, **fields: object) -> Iterator[str]:
                 if process.poll() is not None:
                     sys.exit(f"{command} ended with status {process.returncode}")
                 time.sleep(0.2)
-            yield f"target=127.0.0.1:{port}"
+            yield f"127.0.0.1:{port}"
         finally:
             process.kill()
 

@@ -7,13 +7,12 @@ Both sides get batches of the same size, in the same precision. Words after `--`
 
 import argparse
 import json
-import sys
 import time
 from pathlib import Path
 
 import torch
 import transformers
-from common import head, measure, row
+from common import arguments, head, measure, row
 
 from speechsquad.audiofiles import read_audio
 from speechsquad.components import models
@@ -57,12 +56,11 @@ def plain_questions_per_s(folder: Path, manifest: Path, device: str, precision: 
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser()
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--precision", default="float16")
     parser.add_argument("--batch-size", type=int, default=64)
-    split = [*sys.argv, "--"].index("--")
-    args, words = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
+    args, words = arguments(parser, __doc__)
     manifest = measure("task=voice", *words)["folder"] / "questions.jsonl"
     words += ["task=accuracy", f"data.manifest={manifest}"]
     place = [f"placement.{s}.{key}={getattr(args, key)}" for s in ("asr", "qa") for key in ("device", "precision")]
