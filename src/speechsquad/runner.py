@@ -13,7 +13,7 @@ from speechsquad.config import Config, bound, validated
 from speechsquad.errors import Problem, cause
 from speechsquad.processes import end_with_parent
 from speechsquad.results import tracking
-from speechsquad.results.folders import ERROR, Run, Sweep
+from speechsquad.results.folders import ENVIRONMENT, ERROR, Run, Sweep
 from speechsquad.results.terminal import show_run, show_sweep
 from speechsquad.service import warm
 from speechsquad.tasks import MEASURING_TASKS, TIMED_TASKS
@@ -39,7 +39,8 @@ def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | No
         if run.summary() and at_home:
             show_run(run)
         # A mistyped setting is worth no entry in MLflow, except as a hole in a sweep.
-        logged = not (at_home and (run.measures or sweep)) or _done(tracking.log_run, run, sweep)
+        began = run.measures and (run.status == "FINISHED" or (run.folder / ENVIRONMENT).exists())
+        logged = not (at_home and (began or sweep)) or _done(tracking.log_run, run, sweep)
     return logged and run.status == "FINISHED"
 
 

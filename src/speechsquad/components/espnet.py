@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from speechsquad.components import models
+from speechsquad.components.devices import device_name
 from speechsquad.errors import Problem, cause
 from speechsquad.files import cache_folder, digest
 
@@ -17,8 +18,6 @@ class EspnetEngine:
         """`kind` is the class for inference, in `espnet2.bin`."""
         import torch
         from espnet_model_zoo.downloader import ModelDownloader
-
-        from speechsquad.components.torching import device_name
 
         self.device = device_name(device)
         torch.set_num_threads(threads)

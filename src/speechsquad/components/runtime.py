@@ -1,7 +1,8 @@
 """ONNX Runtime sessions that share their cores politely, and multiply int8 exactly on any CPU."""
 
 from collections.abc import Mapping
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from speechsquad.components.graph import Graph
+from speechsquad.files import built_once, cache_folder
 
 
 class Session:
@@ -22,8 +23,10 @@ class Session:
     _running: ClassVar[list[None]] = []  # an item for each run under way, in any session
 
     def __init__(self, path: Path, threads: int) -> None:
-        self._narrow = _open(path, 1)
-        self._wide = _open(path, threads) if threads > 1 else self._narrow
+        _share_scratch_memory()
+        with ThreadPoolExecutor() as pool:
+            sessions = [*pool.map(partial(_open, path, fast_int8_overflows()), sorted({1, threads}))]
+        self._narrow, self._wide = sessions[0], sessions[-1]
         self.inputs: list[str] = [value.name for value in self._narrow.get_inputs()]
         self.outputs: list[str] = [value.name for value in self._narrow.get_outputs()]
 
@@ -36,18 +39,17 @@ class Session:
             self._running.pop()
 
 
-def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
+def _open(path: Path, exact_int8: bool, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    _share_scratch_memory()
     options.add_session_config_entry("session.use_env_allocators", "1")
     # Shapes differ in every question, and a plan would be kept for each.
     options.enable_mem_pattern = False
     # A thread that went on spinning after a run would take a core from the other stages.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
-    options.add_session_config_entry("session.x64quantprecision", str(int(fast_int8_overflows())))
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact_int8)))
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
@@ -65,7 +67,15 @@ def fast_int8_overflows() -> bool:
     The exact product runs at half the speed, and ONNX Runtime's switch for it also acts on some CPUs that have VNNI.
     So this tries the worst case.
     """
-    graph, ones = Graph(), np.ones((64, 64), np.float32)
-    graph.output("y", graph.int8_product(graph.input("x", np.float32, [64, 64]), ones))
-    probe = onnxruntime.InferenceSession(graph.model().SerializeToString(), providers=["CPUExecutionProvider"])
-    return not np.allclose(probe.run(None, {"x": ones})[0], 64)
+    ones = np.ones((64, 64), np.float32)
+
+    def write(folder: Path) -> None:
+        from speechsquad.components.graph import Graph  # half a second, which later starts are spared
+
+        graph = Graph()
+        graph.output("y", graph.int8_product(graph.input("x", np.float32, [64, 64]), ones))
+        graph.save(folder / "product.onnx")
+
+    path = built_once(cache_folder() / "converted" / "int8-trial", write) / "product.onnx"
+    trial = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    return not np.allclose(trial.run(None, {"x": ones})[0], 64)

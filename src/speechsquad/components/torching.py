@@ -13,16 +13,6 @@ def libraries() -> str:
     return f"torch {torch.__version__}, transformers {metadata.version('transformers')}"
 
 
-def device_name(device: str) -> str:
-    """As a run records it. A GPU that is not there is an error, and never a reason to use the CPU."""
-    if device == "cpu":
-        return device
-    index, count = torch.device(device).index or 0, torch.cuda.device_count()
-    if index >= count:
-        raise Problem(f"The placement asks for {device}, but PyTorch {torch.__version__} sees {count or 'no'} GPU(s)")
-    return f"cuda:{index} ({torch.cuda.get_device_name(index)})"
-
-
 def pretrained(kind: str, folder: Path, device: str, precision: str, threads: int, purpose: str) -> Any:
     """A frozen model of the transformers class `kind`, which would itself fill missing weights with random ones."""
     import transformers

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from speechsquad.metrics import Figures
 
@@ -24,7 +24,7 @@ def mean_interval(name: str, series: Floats) -> Figures:
     """For a quantity that cannot be negative, given in the order of time."""
     if len(series) < 3:
         return {}
-    independent = special.stdtrit(len(series) - 1, 0.975) * series.std(ddof=1) / math.sqrt(len(series))
+    independent = scipy.special.stdtrit(len(series) - 1, 0.975) * series.std(ddof=1) / math.sqrt(len(series))
     half = max(independent, _section_half_width(series))
     return {f"{name}_low": max(0.0, float(series.mean() - half)), f"{name}_high": float(series.mean() + half)}
 
@@ -34,7 +34,7 @@ def percentile_interval(name: str, series: Floats, percent: float) -> Figures:
     count, share, ordered = len(series), percent / 100, np.sort(series)
     if count < 3:
         return {}
-    below = special.bdtr(np.arange(count + 1), count, share)
+    below = scipy.special.bdtr(np.arange(count + 1), count, share)
     low, high = int(np.searchsorted(below, 0.025)) - 1, int(np.searchsorted(below, 0.975))
     spread = _section_half_width((series <= np.percentile(series, percent)).astype(float))
     bounds: Figures = {}
@@ -76,16 +76,16 @@ def jackknife_half_width(numerators: Floats, denominators: Floats, groups: list[
     if (count := len(tops)) < 3:
         return None
     shifts = (tops.sum() - tops) / (bottoms.sum() - bottoms) - tops.sum() / bottoms.sum()
-    return float(special.stdtrit(count - 1, 0.975) * math.sqrt((count - 1) * np.mean(shifts**2)))
+    return float(scipy.special.stdtrit(count - 1, 0.975) * math.sqrt((count - 1) * np.mean(shifts**2)))
 
 
 def runs_interval(name: str, values: Floats) -> Figures:
     """For a time, from its value in each of two or more runs."""
-    half = special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    half = scipy.special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
     return {f"{name}_low": max(0.0, float(values.mean() - half)), f"{name}_high": float(values.mean() + half)}
 
 
 def _section_half_width(series: Floats) -> float:
     """From the means of consecutive sections, which are nearly independent where single values are not."""
     means = np.array([section.mean() for section in np.array_split(series, min(SECTIONS, len(series)))])
-    return float(special.stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / math.sqrt(len(means)))
+    return float(scipy.special.stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / math.sqrt(len(means)))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy
 
 from speechsquad.metrics import Figures
 
@@ -57,7 +57,7 @@ def mos_figures(ratings: Sequence[Rating]) -> Figures:
         return float(sums @ sums) * len(sums) / (len(sums) - 1) / len(scores) ** 2
 
     by_rater, by_clip, alone = map(variance, (raters, clips, np.arange(len(scores))))
-    half = special.stdtrit(min(counts) - 1, 0.975) * math.sqrt(
+    half = scipy.special.stdtrit(min(counts) - 1, 0.975) * math.sqrt(
         max(by_rater + by_clip - alone, by_rater, by_clip, alone)
     )
     return figures | {"mos_low": max(1.0, float(mos - half)), "mos_high": min(5.0, float(mos + half))}

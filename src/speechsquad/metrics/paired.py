@@ -8,7 +8,7 @@ from typing import Any
 
 import jiwer
 import numpy as np
-from scipy import special
+import scipy
 
 from speechsquad.metrics.intervals import SECTIONS, jackknife_half_width
 from speechsquad.metrics.squad import exact_and_f1, prediction
@@ -46,7 +46,7 @@ def between_runs(ours: Sequence[Items], theirs: Sequence[Items]) -> Difference |
     a, b = (np.array([np.mean([items[key][1] for key in keys]) for items in side]) for side in (ours, theirs))
     variances = np.array([side.var(ddof=1) / len(side) for side in (a, b)])
     freedom = variances.sum() ** 2 / ((variances**2 / [len(a) - 1, len(b) - 1]).sum() or 1) or 1
-    half_width = float(special.stdtrit(freedom, 0.975)) * math.sqrt(variances.sum())
+    half_width = float(scipy.special.stdtrit(freedom, 0.975)) * math.sqrt(variances.sum())
     return Difference(float(a.mean() - b.mean()), half_width, len(keys), across_runs=True)
 
 

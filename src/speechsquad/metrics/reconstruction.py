@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg, signal
+import scipy
 
 from speechsquad.audio import Audio, Samples, levels_db
 from speechsquad.errors import extra
@@ -46,8 +46,8 @@ def si_sdr(original: Audio, decoded: Audio) -> float:
 def sdr(original: Audio, decoded: Audio) -> float:
     """BSS-Eval's for one source: what a filter of 512 taps can make of the original is no distortion."""
     x, y = original.samples.astype(float), decoded.samples.astype(float)
-    own, shared = (signal.correlate(a, x, method="fft")[len(x) - 1 :][:SDR_TAPS] for a in (x, y))
-    target = signal.fftconvolve(x, np.linalg.solve(linalg.toeplitz(own), shared))
+    own, shared = (scipy.signal.correlate(a, x, method="fft")[len(x) - 1 :][:SDR_TAPS] for a in (x, y))
+    target = scipy.signal.fftconvolve(x, np.linalg.solve(scipy.linalg.toeplitz(own), shared))
     error = np.pad(y, (0, SDR_TAPS - 1)) - target
     return _db(target @ target, error @ error)
 

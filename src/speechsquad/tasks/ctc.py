@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from speechsquad.audio import Samples
 from speechsquad.components.codec.store import Store
+from speechsquad.components.devices import device_name
 from speechsquad.config import Config, Corpus, CtcRecipe
 from speechsquad.data.corpus import Clip, read_corpus
 from speechsquad.errors import Problem
@@ -30,7 +31,6 @@ def ctc(config: Config, run: Run, train: str | None, dev: str | None, test: str 
     splits = _splits(corpus, config.seed, {"train": train, "dev": dev, "test": test})
     import torch
 
-    from speechsquad.components.torching import device_name
     from speechsquad.probes.ctc import Example, Probe, repeated
     from speechsquad.probes.training import Training, evaluate
 

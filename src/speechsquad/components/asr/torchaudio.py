@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from speechsquad.audio import Samples, joined
+from speechsquad.components.devices import device_name
 from speechsquad.components.work import Steps
 from speechsquad.config import Count
 from speechsquad.errors import Problem, cause
@@ -19,8 +20,6 @@ class Emformer:
     def __init__(self, bundle: str, beam: Count, device: str = "cpu", threads: int = 1) -> None:
         import torch
         import torchaudio
-
-        from speechsquad.components.torching import device_name
 
         self.device, self._device, self._beam = device_name(device), device, beam
         torch.set_num_threads(threads)

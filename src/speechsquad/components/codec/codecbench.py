@@ -8,6 +8,7 @@ import numpy as np
 
 from speechsquad.audio import Audio, Samples
 from speechsquad.components.codec import Encoded
+from speechsquad.components.devices import device_name
 from speechsquad.config import Count, Target, UserPath, bound
 from speechsquad.errors import Problem
 from speechsquad.files import source_files
@@ -24,8 +25,6 @@ class CodecBenchModel:
         needs_audio: bool = True,
     ) -> None:
         import torch
-
-        from speechsquad.components.torching import device_name
 
         self.device, self._device, self._name = device_name(device), device, model.get("_target_")
         torch.manual_seed(0)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import scipy
 
 from speechsquad.audio import Audio, Samples
 from speechsquad.audiofiles import read_audio
@@ -87,10 +88,9 @@ def sharded(folder: Path, key: str, suffix: str) -> Path:
 
 
 def _best_lag(before: Samples, after: Samples, most: int) -> tuple[int, float]:
-    from scipy import signal  # half a second, which a run with no codec is spared
 
-    lags = signal.correlation_lags(len(after), len(before))
+    lags = scipy.signal.correlation_lags(len(after), len(before))
     scale = float(np.linalg.norm(before) * np.linalg.norm(after)) or 1
-    matches = np.abs(signal.correlate(after, before, method="fft")) * (np.abs(lags) <= most) / scale
+    matches = np.abs(scipy.signal.correlate(after, before, method="fft")) * (np.abs(lags) <= most) / scale
     best, in_place = float(matches.max()), float(matches[lags == 0][0])
     return int(lags[matches.argmax()]) * (1 - best**2 < CLEAR_GAIN * (1 - in_place**2)), best

@@ -10,6 +10,7 @@ from speechsquad.components.asr.segments import is_steady, segments
 from speechsquad.components.asr.whisper.decoding import Decoded, Decoder, Network
 from speechsquad.components.asr.whisper.hints import Hints
 from speechsquad.components.asr.whisper.window import RATE_HZ, window
+from speechsquad.components.devices import device_name
 from speechsquad.components.work import Steps, steps
 
 MAX_SHORT_WINDOW_S = 15  # beyond it a short window saves little, and may end the transcript at a sentence's end
@@ -36,7 +37,6 @@ class Whisper:
             self.network: Network = OnnxNetwork(source.folder, threads)
         else:
             from speechsquad.components.asr.whisper.batched import BatchedNetwork
-            from speechsquad.components.torching import device_name
 
             self.device, source = device_name(device), models.fetch(model)
             self.network = BatchedNetwork(source.folder, device, self.precision, threads)

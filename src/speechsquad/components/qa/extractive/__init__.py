@@ -8,6 +8,7 @@ from pydantic import Field
 from tokenizers import Tokenizer
 
 from speechsquad.components import Precision, models, runtime
+from speechsquad.components.devices import device_name
 from speechsquad.components.qa import Answer
 from speechsquad.components.qa.extractive.spans import best_span
 from speechsquad.components.work import Steps, steps
@@ -45,7 +46,6 @@ class ExtractiveReader:
             from transformers import AutoTokenizer
 
             from speechsquad.components.qa.extractive.batched import BatchedNetwork
-            from speechsquad.components.torching import device_name
 
             self.device, source = device_name(device), models.fetch(model)
             self._network = BatchedNetwork(source.folder, device, self.precision, threads)
