@@ -32,7 +32,7 @@ KINDS = {  # the sweep, and a word of the victim's command line
     "microservice": ((*SPOKEN, "placement=microservices"), "speechsquad.service"),
     "generator": (SPOKEN, "speechsquad.loadgen"),
     "converter": (SPOKEN, "speechsquad.components.converting"),
-    "metric": (CODED, "spawn_main"),
+    "metric": (CODED, "speechsquad.isolation"),
     "parallel_runner": ((*SPOKEN, "runner=parallel"), "run.py"),
     "parallel_job": ((*CODED, "runner=parallel"), "popen_loky"),
     "disk": (SPOKEN, ""),

@@ -3,10 +3,7 @@
 import contextlib
 import functools
 import json
-import os
 import shutil
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +15,7 @@ import pytest
 
 from speechsquad import wire
 from speechsquad.audio import Audio
+from tests.command import start
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -60,30 +58,6 @@ def piper(voice="en_US-john-medium"):
 @functools.cache
 def spoken(text, rate_hz=16000):
     return Audio(np.concatenate(list(piper().speak(text))), piper().rate_hz).at(rate_hz)
-
-
-def start(folder, *words, env=None, command=(sys.executable, ROOT / "run.py")):
-    """`python run.py WORDS`, working in `folder`."""
-    environment = {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"} | (env or {})
-    command = [*command, *map(str, words)]
-    return subprocess.Popen(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    )
-
-
-def run(folder, *words, status=0, **options):
-    with start(folder, *words, **options) as process:
-        try:
-            out, err = process.communicate(timeout=600)
-        finally:
-            process.kill()
-    assert process.returncode == status, err[-3000:] + out
-    return subprocess.CompletedProcess(words, process.returncode, out, err)
-
-
-def summary(folder, *words, **options):
-    run(folder, "hydra.run.dir=run", *words, **options)
-    return json.loads((folder / "run/summary.json").read_text())
 
 
 def mlflow_runs(folder):

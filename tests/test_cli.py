@@ -11,7 +11,8 @@ import pytest
 from speechsquad.config import STAGES, bound
 from speechsquad.service.engines import engine_loader
 from tests import support
-from tests.support import ROOT, mlflow_runs, run, squad_file
+from tests.command import run, start, summary
+from tests.support import ROOT, mlflow_runs, squad_file
 
 CHOICES = [f"{path.parent.name}={path.stem}" for path in sorted((ROOT / "conf").glob("*/*.yaml"))]
 
@@ -94,13 +95,13 @@ def test_broken_points_are_recorded_and_the_rest_go_on(tmp_path):
 
 def test_four_jobs_start_together_on_a_new_database(tmp_path):
     words = (*scoring(tmp_path), "task.predictions=right.json")
-    jobs = [support.start(tmp_path, *words, f"seed={seed}") for seed in range(4)]
+    jobs = [start(tmp_path, *words, f"seed={seed}") for seed in range(4)]
     assert [(job.communicate()[1], job.returncode) for job in jobs] == [("", 0)] * 4
     assert len(mlflow_runs(tmp_path)[1]) == 4
 
 
 def test_a_failed_run_in_a_used_folder_neither_shows_nor_loses_the_old_figures(tmp_path):
-    assert support.summary(tmp_path, *scoring(tmp_path), "task.predictions=right.json")["f1"] == 100
+    assert summary(tmp_path, *scoring(tmp_path), "task.predictions=right.json")["f1"] == 100
     run(tmp_path, "hydra.run.dir=run", "streams=0", status=1)
     (kept,) = (tmp_path / "run").rglob("summary.json")
     assert kept.parent.name.startswith("earlier-")
@@ -115,7 +116,7 @@ def test_a_shorter_sweep_in_a_used_folder_leaves_no_old_point_in_view(tmp_path):
 
 
 def in_mid_run(folder, *words, point="run"):
-    process = support.start(folder, f"data.path={squad_file(folder)}", *words)
+    process = start(folder, f"data.path={squad_file(folder)}", *words)
     records = folder / point / "requests.jsonl"
     support.wait_until(lambda: records.exists() and records.stat().st_size)
     return process, psutil.Process(process.pid).children(recursive=True)

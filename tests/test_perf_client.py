@@ -7,7 +7,8 @@ import pytest
 
 from speechsquad import wire
 from speechsquad.audiofiles import read_audio
-from tests.support import Counting, mpirun, run, scripted, short_recordings, sound, text
+from tests.command import run
+from tests.support import Counting, mpirun, scripted, short_recordings, sound, text
 
 CLIENT = [Path(sys.executable).with_name("squad_perf_client")]
 TIMINGS = wire.Response(metadata=wire.Meta(component_timing={"tracing.speech_squad.asr_latency": 7}))

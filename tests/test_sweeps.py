@@ -11,7 +11,8 @@ from speechsquad.records import Record, read_records
 from speechsquad.results.folders import Sweep
 from speechsquad.resuming import fingerprint
 from tests import support
-from tests.support import ROOT, Counting, mlflow_runs, performed, run, scripted, short_recordings, sound, text
+from tests.command import run
+from tests.support import ROOT, Counting, mlflow_runs, performed, scripted, short_recordings, sound, text
 
 SECRET = "sk-0f-the-test"
 ENGINE = """

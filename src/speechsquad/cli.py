@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, ClassVar, cast
 
@@ -24,6 +25,7 @@ PLUGIN_EXTRAS = {"submitit": "slurm", "joblib": "parallel", "optuna": "tune"}
 
 
 def main() -> None:
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # a terminal may not show every name
     sys.argv[1:] = overrides.fit(sys.argv[1:])
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored

@@ -5,8 +5,10 @@ import signal
 import sys
 import tempfile
 from collections.abc import Iterable, Sequence
+from io import TextIOWrapper
 from itertools import pairwise
 from pathlib import Path
+from typing import cast
 
 from absl import flags
 
@@ -47,6 +49,7 @@ flags.DEFINE_enum("answer_format", "float32", ["float32", "int16"], "The samples
 
 
 def main() -> None:
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # a terminal may not show every name
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         mpi.join()

@@ -8,7 +8,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
@@ -61,33 +60,6 @@ def tethered(on_line: Callable[[str], object] = lambda _: None) -> tuple[str, Te
 
     threading.Thread(target=watch, daemon=True).start()
     return first, replies
-
-
-class Crashed(Exception):
-    pass
-
-
-_idle_helpers: list[ProcessPoolExecutor] = []
-
-
-def in_helper(function: Callable[..., Any], *arguments: Any) -> Any:
-    """For a function that holds Python's lock or may crash. Each call has a process to itself, which is then reused."""
-    try:
-        helper = _idle_helpers.pop()
-    except IndexError:
-        helper = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin_helping)
-    try:
-        result = helper.submit(function, *arguments).result()
-    except BrokenProcessPool as error:
-        raise Crashed from error
-    _idle_helpers.append(helper)
-    return result
-
-
-def _begin_helping() -> None:
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    end_with_parent()
 
 
 @cache

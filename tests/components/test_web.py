@@ -8,8 +8,9 @@ import pytest
 from speechsquad.errors import Problem
 from speechsquad.service.contract import Trial
 from speechsquad.service.scheduler import Scheduler
+from tests.command import run
 from tests.components.web_servers import chat, web_server
-from tests.support import PASSAGE, engine, run, squad_file
+from tests.support import PASSAGE, engine, squad_file
 
 SECRET = "sk-0f-the-test"
 

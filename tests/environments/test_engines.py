@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import QUESTIONS, ROOT, broken_promises, run, spoken, squad_file, summary, wait_until
+from tests.command import run, summary
+from tests.support import QUESTIONS, ROOT, broken_promises, spoken, squad_file, wait_until
 
 HERE = Path(__file__).parent
 SAID = {"who": "who built the bridge", "when": "when was the bridge opened"}

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import pytest
 
 from speechsquad.results.folders import Sweep
-from tests.support import mlflow_runs, run, squad_file, start, wait_until
+from tests.command import run, start
+from tests.support import mlflow_runs, squad_file, wait_until
 
 CONF = """
 ClusterName=test

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests import support
+from tests.command import run, start, summary
 from tests.support import ROOT, Counting, mlflow_runs, mpirun, scripted, short_recordings, sound, text
 
 
@@ -19,9 +20,9 @@ def test_a_sweep_on_two_ranks_agrees_with_one_process(tmp_path):
     server = Counting(lambda _: (text(), 0.2, sound(100)))
     with scripted(server) as address:
         words = f"target={address}", "questions=40", *short_recordings(tmp_path, 50)
-        support.run(tmp_path, "-m", "streams=5,10", "hydra.sweep.dir=mpi", *words, command=two_ranks())
+        run(tmp_path, "-m", "streams=5,10", "hydra.sweep.dir=mpi", *words, command=two_ranks())
         assert server.most == 10 and len(mlflow_runs(tmp_path)[1]) == 3
-        alone = support.summary(tmp_path, "streams=10", *words)
+        alone = summary(tmp_path, "streams=10", *words)
     pooled = json.loads((tmp_path / "mpi/1/summary.json").read_text())
     assert (pooled["answered"], pooled["f1"], pooled["lost_workers"]) == (40, 100, 0)
     for key in ("latency_p50_ms", "questions_per_s", "streams_in_flight"):
@@ -36,7 +37,7 @@ def test_a_sweep_on_two_ranks_agrees_with_one_process(tmp_path):
 def test_a_rank_that_hangs_makes_the_run_invalid_and_the_job_ends(tmp_path):
     with scripted(support.answering(text(), sound(100))) as address:
         words = f"target={address}", "questions=60", "generator.lost_after_s=4", "hydra.run.dir=run"
-        job = support.start(tmp_path, *words, *short_recordings(tmp_path), command=two_ranks())
+        job = start(tmp_path, *words, *short_recordings(tmp_path), command=two_ranks())
         records = tmp_path / "run/requests.jsonl"
         support.wait_until(lambda: records.exists() and '"worker":1' in records.read_text())
         ranks = [p for p in psutil.Process(job.pid).children(recursive=True) if str(ROOT / "run.py") in p.cmdline()]
@@ -52,4 +53,4 @@ def test_a_rank_that_hangs_makes_the_run_invalid_and_the_job_ends(tmp_path):
 
 
 def test_a_mistake_is_reported_once_and_ends_every_rank(tmp_path):
-    assert support.run(tmp_path, command=two_ranks(), status=1).stderr.count("Under MPI, give target") == 1
+    assert run(tmp_path, command=two_ranks(), status=1).stderr.count("Under MPI, give target") == 1

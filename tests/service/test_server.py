@@ -16,6 +16,7 @@ from speechsquad.audio import Audio
 from speechsquad.service.contract import FILLER
 from speechsquad.service.riva import TIMINGS
 from tests import support
+from tests.command import run
 from tests.support import PASSAGE, spoken
 
 WHO = "Who built the bridge?"
@@ -77,7 +78,7 @@ def test_it_is_healthy_and_on_loopback_only(service):
 
 def test_a_second_service_cannot_take_the_same_port(service, tmp_path):
     words = "task=serve", "task.component=tts", "tts=espeak", f"task.port={service.address.split(':')[1]}"
-    assert "the port is in use" in support.run(tmp_path, *words, status=1).stderr
+    assert "the port is in use" in run(tmp_path, *words, status=1).stderr
 
 
 def test_the_passage_reaches_the_recognizer(infer):
@@ -170,7 +171,7 @@ def test_a_bad_stream_is_refused_and_harms_no_other(infer, requests, message):
 
 def test_the_independent_client_gets_right_and_audible_answers(service, tmp_path):
     probe, squad = support.shared("tools/probe_client.py"), support.squad_file(tmp_path)
-    support.run(tmp_path, "task=voice", f"data.path={squad}", "task.output=voiced")
+    run(tmp_path, "task=voice", f"data.path={squad}", "task.output=voiced")
     command = [sys.executable, probe, service.address, tmp_path / "voiced/questions.jsonl", squad, "--streams", "3"]
     result = json.loads(subprocess.check_output(command))
     assert (result["answered"], result["f1"], result["inaudible"], result["early"]) == (5, 100, 0, 0)

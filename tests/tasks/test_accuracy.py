@@ -1,6 +1,7 @@
 import json
 
-from tests.support import run, spoken, squad_file, summary
+from tests.command import run, summary
+from tests.support import spoken, squad_file
 
 
 def test_wrong_audio_costs_the_spoken_score_and_not_the_typed_one(tmp_path):

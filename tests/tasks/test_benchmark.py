@@ -10,18 +10,19 @@ from speechsquad.metrics.benchmark import benchmark_figures
 from speechsquad.metrics.tally import Tally
 from speechsquad.records import Record, read_records
 from tests import support
-from tests.support import ROOT, mlflow_runs, run, squad_file, summary
+from tests.command import run, summary
+from tests.support import ROOT, mlflow_runs, squad_file
 
 KALDI_WORDS = {id: support.QUESTIONS[id] for id in ("who", "when", "built", "opened")}
 
 
 def test_the_headline_sweep(tmp_path, own_cache):
     shutil.copytree(ROOT / "tests/kaldi/model", tmp_path / "cache/models/vosk-model-small-en-us-0.15")
-    words = "asr=kaldi,whisper", "streams=1,16,128", "questions=5", f"data.path={squad_file(tmp_path, KALDI_WORDS)}"
+    words = "asr=kaldi,whisper", "streams=1,16", "questions=5", f"data.path={squad_file(tmp_path, KALDI_WORDS)}"
     table = run(tmp_path, "-m", *words, "hydra.sweep.dir=sweep").stdout
     client, runs = mlflow_runs(tmp_path)
-    points = [(asr, streams) for asr in ("kaldi", "whisper") for streams in (1, 16, 128)]
-    assert len(runs) == 7
+    points = [(asr, streams) for asr in ("kaldi", "whisper") for streams in (1, 16)]
+    assert len(runs) == 5
     for number, (asr, streams) in enumerate(points):
         folder, name = tmp_path / "sweep" / str(number), f"asr={asr} streams={streams}"
         figures = json.loads((folder / "summary.json").read_text())

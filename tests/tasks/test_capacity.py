@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechsquad.tasks.parts.search import most_that_pass
-from tests.support import Counting, mlflow_runs, scripted, short_recordings, sound, summary, text
+from tests.command import summary
+from tests.support import Counting, mlflow_runs, scripted, short_recordings, sound, text
 
 FINE = (text(), sound(100))
 

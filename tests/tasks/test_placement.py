@@ -8,7 +8,8 @@ import sys
 
 import psutil
 
-from tests.support import ROOT, run, squad_file, start, summary, wait_until
+from tests.command import run, start, summary
+from tests.support import ROOT, squad_file, wait_until
 
 PLUGIN = """
 import os, sys

@@ -10,7 +10,8 @@ from speechsquad.errors import Problem
 from speechsquad.probes import training
 from speechsquad.probes.ctc import Example, Probe, repeated
 from speechsquad.records import CLIPS, Classified, read_records
-from tests.support import mlflow_runs, performed, shared, summary
+from tests.command import summary
+from tests.support import mlflow_runs, performed, shared
 from tests.toy_codec import toy
 
 pytestmark = pytest.mark.usefixtures("own_cache")

@@ -10,10 +10,11 @@ from speechsquad.audio import Audio, joined
 from speechsquad.audiofiles import read_audio
 from speechsquad.data.corpus import SAMPLE
 from speechsquad.errors import Problem
-from speechsquad.processes import Crashed, in_helper
+from speechsquad.isolation import Crashed, isolated
 from speechsquad.records import CLIPS, Reconstructed, read_records
 from speechsquad.results.clips import clip_figures
-from tests.support import mlflow_runs, performed, run, scripted, sound, squad_file, text
+from tests.command import run
+from tests.support import mlflow_runs, performed, scripted, sound, squad_file, text
 from tests.toy_codec import toy
 
 SPEECH = [read_audio(path).samples for path in sorted(SAMPLE.glob("*.flac"))]
@@ -54,8 +55,8 @@ def test_three_minutes_with_pauses_are_scored(tmp_path):
 
 def test_a_crash_costs_only_its_call():
     with pytest.raises(Crashed):
-        in_helper(os.abort)
-    assert in_helper(abs, -2) == 2
+        isolated(os.abort)
+    assert isolated(abs, -2) == 2
 
 
 def test_a_clip_scores_the_same_in_any_company_and_is_encoded_once(tmp_path, own_cache):
@@ -109,11 +110,11 @@ def test_a_codec_that_gives_silence_gets_no_score(tmp_path):
         performed(tmp_path / "run", *corpus(tmp_path / "c", a=SPEECH[0]), *toy("gain=0"), QUICK)
 
 
-def test_a_sweep_by_corpus_and_domain_reaches_mlflow(tmp_path):
+def test_a_parallel_sweep_by_corpus_and_domain_reaches_mlflow(tmp_path):
     corpus(tmp_path / "one", a=SPEECH[0])
     corpus(tmp_path / "two", a=SPEECH[1], b=SPEECH[2])
     words = "task=reconstruct", "corpus=folder", "corpus.path=one,two", "codec=g711", QUICK, "hydra.sweep.dir=sweep"
-    assert "SI-SDR" in run(tmp_path, "-m", *words).stdout
+    assert "SI-SDR" in run(tmp_path, "runner=parallel", *words).stdout
     client, runs = mlflow_runs(tmp_path)
     one, two = (runs[f"corpus.path={name} codec=g711"] for name in ("one", "two"))
     (domain,) = json.loads((tmp_path / "sweep/sweep.json").read_text())["domains"]

@@ -9,7 +9,8 @@ import pytest
 from speechsquad.config import Data
 from speechsquad.errors import Problem
 from speechsquad.tasks.parts import questions
-from tests.support import run, shared, squad_file, summary
+from tests.command import run, summary
+from tests.support import shared, squad_file
 
 
 @pytest.mark.parametrize("model", ["bert_single", "nlnet_single", "bidaf_selfattn_elmo"])

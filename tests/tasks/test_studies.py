@@ -15,7 +15,8 @@ from speechsquad.errors import Problem
 from speechsquad.results.folders import Run
 from speechsquad.results.report import write_report
 from tests.browser import opened
-from tests.support import mlflow_runs, performed, run, scripted, short_recordings, sound, squad_file
+from tests.command import run
+from tests.support import mlflow_runs, performed, scripted, short_recordings, sound, squad_file
 
 pytestmark = pytest.mark.punctual
 NASTY = "<script>alert(1)</script> =1+1 $x$"

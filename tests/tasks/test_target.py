@@ -2,7 +2,8 @@
 
 import grpc
 
-from tests.support import run, scripted, short_recordings, sound, summary, text
+from tests.command import run, summary
+from tests.support import scripted, short_recordings, sound, text
 
 SECRET = "k3y-0f-the-test"
 ENV = {"SPEECHSQUAD_METADATA": f"Authorization=Bearer {SECRET}, function-id=abcd"}

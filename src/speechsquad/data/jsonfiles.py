@@ -25,7 +25,8 @@ def values(path: Path) -> Iterator[tuple[str, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise Problem(f"{path}, line {error.lineno}: not JSON ({error.msg}, column {error.colno})") from error
+            near = " ".join(text[max(0, error.pos - 12) : error.pos + 12].split())
+            raise Problem(f"{path}, line {error.lineno}: not JSON near {near!r} ({error.msg})") from error
         except (ValueError, RecursionError) as error:
             raise Problem(f"{path}, line {line}: {error}") from error
         yield f"{path}, line {line}", value

@@ -1,5 +1,6 @@
 """A folder in LibriSpeech's layout: `*.trans.txt` files, each beside the audio that it transcribes."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,11 +23,9 @@ def read_librispeech(folder: Path) -> list[Utterance]:
             if not line.strip():
                 continue
             id, *words = line.split()
-            where, candidates = (
-                f"{listing}, line {number}",
-                (listing.with_name(f"{id}.{kind}") for kind in ("flac", "wav")),
-            )
-            if "/" in id or not (path := next((path for path in candidates if path.is_file()), None)):
+            where = f"{listing}, line {number}"
+            candidates = (listing.parent / f"{id}.{kind}" for kind in ("flac", "wav"))
+            if "/" in id or not (path := next(filter(os.path.isfile, candidates), None)):
                 raise Problem(f"{where}: there is no audio file {id}.flac beside it")
             if id in found or not words:
                 raise Problem(f"{where}: {id} is repeated, or has no text")

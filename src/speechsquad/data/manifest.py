@@ -1,6 +1,7 @@
 """NVIDIA's manifest of question audio: a JSON object on each line, with `id` and `audio_filepath`."""
 
 import json
+import os
 import unicodedata
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
@@ -58,8 +59,9 @@ def located(typed: str, where: str, *folders: Path) -> Path:
     """The file that a list names. Windows writes backslashes, and macOS writes é as two characters."""
     typed = typed.replace("\\", "/")
     names = typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)
-    places = [folder / Path(name).expanduser() for folder in folders for name in names]
-    if not (path := next(filter(Path.is_file, places), None)):
+    # Unlike pathlib's, these two never raise: not for an unknown ~user, nor for too long a name.
+    places = [folder / os.path.expanduser(name) for folder in folders for name in names]  # noqa: PTH111
+    if not (path := next(filter(os.path.isfile, places), None)):
         raise Problem(f"{where}: there is no file {places[0]} (a relative path starts at the folder of that list)")
     return path
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -22,7 +22,7 @@ from speechsquad.records import Record
 class Asker:
     def __init__(self, connections: Connections, share: Share) -> None:
         self._connections, self._audio_fd, self._server = connections, share.audio_fd, share.plan.server
-        self._chunk_bytes = RATE_HZ * share.plan.chunk_ms // 1000 * 2
+        self._chunk_ms = share.plan.chunk_ms
         self._origin = time.monotonic()
 
     def now(self) -> float:
@@ -74,9 +74,8 @@ class Asker:
     async def _speak(self, call: Any, clip: SpokenQuestion, record: Record, on_sent: Callable[[], object]) -> None:
         with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):  # the reader learns why
             await call.write(_config_message(clip.passage))
-            for start in range(0, clip.size, self._chunk_bytes):
-                end = min(start + self._chunk_bytes, clip.size)
-                due = record.started_s + end / 2 / RATE_HZ
+            for start, end, captured_s in chunks(clip.size, self._chunk_ms):
+                due = record.started_s + captured_s
                 held_s = max(0, self.now() - self._connections.own_delay_s - due)
                 now = await self.until(due)
                 record.backpressure_ms.append(round(1000 * held_s, 3))
@@ -87,6 +86,12 @@ class Asker:
                 await call.write(wire.Request(audio_content=chunk).SerializeToString())
             await call.done_writing()
             on_sent()
+
+
+def chunks(size: int, chunk_ms: int) -> Iterator[tuple[int, int, float]]:
+    """Each one's first byte, the byte after its last, and when a microphone would have its last sample."""
+    for start in range(0, size, step := RATE_HZ * chunk_ms // 1000 * 2):
+        yield start, (end := min(start + step, size)), end / 2 / RATE_HZ
 
 
 @cache

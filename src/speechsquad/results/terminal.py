@@ -46,9 +46,9 @@ _SWEEP_COLUMNS = {
     "questions_per_s": "q/s",
     "shared_exact": "shared\nexact",
     "shared_f1": "shared\nF1",
+    "shared_has_answer_f1": "shared F1,\nhas answer",
     "questions": "own\nn",
     "f1": "own\nF1",
-    "has_answer_f1": "own F1,\nhas answer",
     "typed_f1": "typed\nF1",
     "wer": "own\nWER",
 }

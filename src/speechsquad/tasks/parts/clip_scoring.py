@@ -16,9 +16,10 @@ from speechsquad.components.codec.store import MAX_CLIP_S, Store, sharded
 from speechsquad.data.corpus import Clip
 from speechsquad.errors import Problem, cause
 from speechsquad.files import cache_folder, digest, write_json, write_whole
+from speechsquad.isolation import Crashed, isolated
 from speechsquad.metrics import reconstruction
 from speechsquad.metrics.reconstruction import RATE_HZ, SILENT, Unscorable, check_scorable
-from speechsquad.processes import Crashed, in_helper, libraries
+from speechsquad.processes import libraries
 from speechsquad.records import Reconstructed
 from speechsquad.tasks.parts.coding import identity
 
@@ -101,7 +102,7 @@ class Scorer:
     def _score(self, name: str, content: str, original: Audio, decoded: Audio) -> float | str:
         if name != SPEAKER:
             try:
-                return in_helper(reconstruction.score, name, original, decoded)
+                return isolated(reconstruction.score, name, original, decoded)
             except Crashed as error:
                 raise Problem(f"{name} crashed on it") from error
         if original.seconds < MIN_SPEAKER_S:
