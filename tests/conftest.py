@@ -45,5 +45,12 @@ def own_cache(tmp_path, monkeypatch):
 
 def pytest_collection_modifyitems(items):
     """The files that wait longest go first, so that no core idles at the end."""
-    slowest = "test_benchmark.py", "test_placement.py", "test_sweeps.py", "test_cli.py", "test_server.py"
+    slowest = (
+        "test_docs.py",
+        "test_benchmark.py",
+        "test_placement.py",
+        "test_sweeps.py",
+        "test_faults.py",
+        "test_server.py",
+    )
     items.sort(key=lambda item: item.path.name not in slowest)

@@ -1,11 +1,9 @@
 """The command line, its config, and the runner's care for each point."""
 
 import json
-import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 
 from speechsquad.config import STAGES, bound
@@ -113,38 +111,3 @@ def test_a_shorter_sweep_in_a_used_folder_leaves_no_old_point_in_view(tmp_path):
     run(tmp_path, *words, "seed=3")
     assert [path.parent.name for path in tmp_path.glob("sweep/*/summary.json")] == ["0"]
     assert len([*tmp_path.glob("sweep/earlier-*/*/summary.json")]) == 2
-
-
-def in_mid_run(folder, *words, point="run"):
-    process = start(folder, f"data.path={squad_file(folder)}", *words)
-    records = folder / point / "requests.jsonl"
-    support.wait_until(lambda: records.exists() and records.stat().st_size)
-    return process, psutil.Process(process.pid).children(recursive=True)
-
-
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, "KILLED"), (signal.SIGKILL, "RUNNING")])
-def test_no_process_survives_the_runner(tmp_path, number, status):
-    process, children = in_mid_run(tmp_path, "-m", "questions=1,500", "hydra.sweep.dir=sweep", point="sweep/1")
-    process.send_signal(number)
-    process.communicate(timeout=60)
-    assert len(children) >= 2 and process.returncode != 0
-
-    def gone(child):
-        try:
-            return child.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    support.wait_until(lambda: all(map(gone, children)), 10)
-    assert all(json.loads(line)["id"] for line in (tmp_path / "sweep/1/requests.jsonl").read_text().splitlines())
-    assert json.loads((tmp_path / "sweep/1/run.json").read_text())["status"] == status
-    assert json.loads((tmp_path / "sweep/0/summary.json").read_text())["answered"] == 1
-
-
-def test_a_service_that_dies_fails_its_point_with_the_end_of_its_log(tmp_path):
-    process, children = in_mid_run(tmp_path, "questions=500", "hydra.run.dir=run")
-    (service,) = (child for child in children if "speechsquad.service" in child.cmdline())
-    service.send_signal(signal.SIGSEGV)
-    _, errors = process.communicate(timeout=60)
-    assert process.returncode == 1 and "The service died with status -11" in errors and "service.log" in errors
-    assert not (tmp_path / "run/summary.json").exists()

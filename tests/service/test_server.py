@@ -1,6 +1,8 @@
 """The real service, as `task=serve` runs it in both placements, through a plain gRPC client."""
 
+import asyncio
 import json
+import random
 import subprocess
 import sys
 import time
@@ -11,6 +13,7 @@ import psutil
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from benchmarks.misbehaving import EXPECTED, Misbehaving
 from speechsquad import wire
 from speechsquad.audio import Audio
 from speechsquad.service.contract import FILLER
@@ -20,11 +23,14 @@ from tests.command import run
 from tests.support import PASSAGE, spoken
 
 WHO = "Who built the bridge?"
+IDLE_S = 4
 
 
 @pytest.fixture(scope="module", params=["single", "microservices"])
 def service(tmp_path_factory, request):
-    with support.served(tmp_path_factory.mktemp("serve"), f"placement={request.param}") as process:
+    with support.served(
+        tmp_path_factory.mktemp("serve"), f"placement={request.param}", f"service.idle_timeout_s={IDLE_S}"
+    ) as process:
         process.placement = request.param
         yield process
 
@@ -167,6 +173,22 @@ def test_a_bad_stream_is_refused_and_harms_no_other(infer, requests, message):
         list(infer(iter(requests)))
     assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT and message in caught.value.details()
     assert next(good).metadata.squad_answer == "Ada Whitlock"
+
+
+def test_clients_that_vanish_stall_or_send_nonsense_harm_no_other_and_leave_no_socket(infer, service):
+    async def all_at_once():
+        clients = Misbehaving(service.address, PASSAGE, spoken(WHO).pcm16(), IDLE_S, random.Random(0))
+        good = asyncio.to_thread(ask, infer, spoken(WHO).pcm16())
+        return await asyncio.gather(good, *(getattr(clients, kind)() for kind in EXPECTED))
+
+    def sockets():
+        return sum(len(child.net_connections()) for child in psutil.Process(service.pid).children())
+
+    ask(infer, spoken(WHO).pcm16())
+    before = sockets()
+    (meta, _, _), *endings = asyncio.run(all_at_once())
+    assert dict(zip(EXPECTED, endings, strict=True)) == EXPECTED and meta.squad_answer == "Ada Whitlock"
+    support.wait_until(lambda: sockets() <= before, 10)
 
 
 def test_the_independent_client_gets_right_and_audible_answers(service, tmp_path):

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from speechsquad.audio import MAX_RATE_HZ, MIN_RATE_HZ
@@ -56,6 +57,8 @@ def method(handler: Handler, request: Any, settings: Service, streams: bool) -> 
             return await handler(first, Call(context, settings.idle_timeout_s))
         except BadInput as error:
             status = grpc.StatusCode.INVALID_ARGUMENT, str(error)
+        except DecodeError:
+            status = grpc.StatusCode.INVALID_ARGUMENT, "a message is not of this protocol"
         except _Idle:
             status = grpc.StatusCode.DEADLINE_EXCEEDED, "the client neither sent nor read for idle_timeout_s"
         except grpc.aio.InternalError:
