@@ -7,7 +7,6 @@ import shlex
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +19,13 @@ import psutil
 from speechsquad.processes import child
 
 RUN = [sys.executable, str(Path(__file__).parents[1] / "run.py")]
+# In a small process of its own, since a child inherits its parent's peak.
+WITH_PEAK = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -40,14 +46,9 @@ def arguments(parser: argparse.ArgumentParser, description: str) -> tuple[argpar
 def timed(
     command: Sequence[object], folder: Path, env: dict[str, str] | None = None, timeout_s: float = 0, check: bool = True
 ) -> Timed:
-    with tempfile.TemporaryFile("w+") as errors:
-        began, words = time.monotonic(), ["timeout", str(timeout_s), *map(str, command)]
-        process = subprocess.Popen(
-            words, cwd=folder, env=os.environ | (env or {}), stdout=subprocess.DEVNULL, stderr=errors
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        errors.seek(0)
-        result = Timed(process.returncode, time.monotonic() - began, usage.ru_maxrss // 1000, errors.read())
+    began, words = time.monotonic(), [sys.executable, "-S", "-c", WITH_PEAK, "timeout", timeout_s, *command]
+    ended = subprocess.run([*map(str, words)], cwd=folder, env=os.environ | (env or {}), capture_output=True, text=True)
+    result = Timed(ended.returncode, time.monotonic() - began, int(ended.stdout) // 1000, ended.stderr)
     if check and result.status:
         sys.exit(result.errors[-2000:])
     return result

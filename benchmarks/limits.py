@@ -19,16 +19,15 @@ import grpc
 import numpy as np
 import psutil
 from common import RUN, arguments, head, row, service, timed
-from misbehaving import chunks, config, ending
+from misbehaving import METHOD, OWN_CONNECTION, chunks, config, ending
 
-from speechsquad import wire
 from speechsquad.audio import Audio, joined
 from speechsquad.audiofiles import read_audio
 from speechsquad.data.corpus import SAMPLE as CLIPS
 from speechsquad.data.squad import SAMPLE, read_squad
 
 SPEECH = joined(read_audio(path).samples for path in sorted(CLIPS.glob("*.flac")))
-TEXT = " ".join(dict.fromkeys(question.passage for question in read_squad(SAMPLE))) * 9
+TEXT = " ".join(dict.fromkeys(question.passage for question in read_squad(SAMPLE) if question.passage.isascii())) * 9
 MAX_STREAMS = 10_000
 
 
@@ -46,8 +45,8 @@ def widest(seconds: int) -> Iterator[bytes]:
 async def crowd(address: str, streams: int) -> str:
     """Each stream opens, and says nothing. Those that are refused end at once."""
     async with AsyncExitStack() as stack:
-        channel = await stack.enter_async_context(grpc.aio.insecure_channel(address, [("grpc.enable_http_proxy", 0)]))
-        calls = [channel.stream_stream(f"/{wire.SERVICE}/{wire.METHOD}")() for _ in range(streams)]
+        channel = await stack.enter_async_context(grpc.aio.insecure_channel(address, OWN_CONNECTION))
+        calls = [channel.stream_stream(METHOD)() for _ in range(streams)]
         await asyncio.gather(*(call.write(config(TEXT[:900])) for call in calls), return_exceptions=True)
         await asyncio.sleep(3)
         counts = Counter([(await call.code()).name if call.done() else "open" for call in calls])
@@ -65,9 +64,9 @@ async def try_service(address: str, process: psutil.Process, cap_s: float) -> No
     for size in (4 << 20) - 16, (4 << 20) + 16:
         messages = [config(TEXT[:900], 48_000), *chunks(bytes(size), size)]
         await attempt(f"A message of {size:,} bytes", ending(address, messages))
-    for size in 100_000, 100_001:
-        await attempt(f"A passage of {size:,} characters", ending(address, [config(TEXT[:size]), *short]))
-    await attempt("A passage of 100,000 emoji", ending(address, [config("🌉" * 100_000), *short]))
+    for size in 100_001, 100_000:
+        await attempt(f"A passage of {size:,} bytes", ending(address, [config(TEXT[:size]), *short]))
+    await attempt("The same of emoji, each several tokens", ending(address, [config("🌉" * 25_000), *short]))
     await attempt("120 s at 192 kHz in 8 channels", ending(address, widest(120)))
     await attempt("Audio with no end", ending(address, itertools.chain([plain], itertools.cycle(short))))
     await attempt(f"{MAX_STREAMS + 100:,} streams", crowd(address, MAX_STREAMS + 100))
@@ -76,7 +75,9 @@ async def try_service(address: str, process: psutil.Process, cap_s: float) -> No
 
 def try_files(folder: Path, cap_s: float) -> None:
     def attempt(name: str, *words: str) -> None:
-        result = timed([*RUN, *words], folder, timeout_s=cap_s, check=False)
+        result = timed(
+            [*RUN, *words], folder, {"SPEECHSQUAD_CACHE": str(folder / "cache")}, timeout_s=cap_s, check=False
+        )
         said = result.errors.strip().rpartition("\n")[2].replace(f"{folder}/", "")
         row(name, said if result.status else "OK", result.seconds, result.peak_mb)
 
@@ -88,7 +89,7 @@ def try_files(folder: Path, cap_s: float) -> None:
         (folder / str(seconds)).mkdir()
         (folder / f"{seconds}/a.wav").write_bytes(speech(seconds).wav())
         words = "task=reconstruct", "corpus=folder", f"corpus.path={seconds}", "task.speaker_model=resemblyzer"
-        attempt(f"A clip of {seconds:,} s, through Mimi and ten metrics", *words, "seed=0")
+        attempt(f"A clip of {seconds:,} s, through Mimi and ten metrics", *words)
     attempt("A recording of 3,600 s", "data.manifest=m.jsonl")
     attempt("100,001 streams in the generator", "streams=100001")
 

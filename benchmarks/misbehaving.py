@@ -12,6 +12,8 @@ import grpc
 from speechsquad import wire
 
 CHUNK_BYTES = 6400
+METHOD = f"/{wire.SERVICE}/{wire.METHOD}"
+OWN_CONNECTION = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
 NO_ROOM = [("grpc.http2.lookahead_bytes", 1024), ("grpc.http2.bdp_probe", 0)]  # so that the server's write waits
 
 
@@ -27,9 +29,8 @@ def chunks(pcm: bytes, size: int = CHUNK_BYTES) -> list[bytes]:
 @asynccontextmanager
 async def calling(address: str, messages: Any, close: bool = True, options: Any = ()) -> AsyncIterator[Any]:
     """A call on a connection of its own, once the messages have been sent or refused."""
-    own = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0), *options]
-    async with grpc.aio.insecure_channel(address, own) as channel:
-        call = channel.stream_stream(f"/{wire.SERVICE}/{wire.METHOD}")()
+    async with grpc.aio.insecure_channel(address, [*OWN_CONNECTION, *options]) as channel:
+        call = channel.stream_stream(METHOD)()
         with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):
             for message in messages:
                 await call.write(message)
@@ -38,12 +39,17 @@ async def calling(address: str, messages: Any, close: bool = True, options: Any 
         yield call
 
 
-async def ending(address: str, messages: Any, close: bool = True) -> str:
-    async with calling(address, messages, close) as call:
-        with suppress(grpc.aio.AioRpcError):
-            while await call.read() is not grpc.aio.EOF:
-                pass
-        return (await call.code()).name
+async def ending(address: str, messages: Any) -> str:
+    """On a thread, since grpc.aio loses the server's status if it comes during a write."""
+
+    def call() -> str:
+        with grpc.insecure_channel(address, OWN_CONNECTION) as channel:
+            responses = channel.stream_stream(METHOD)(iter(messages))
+            with suppress(grpc.RpcError):
+                list(responses)
+            return responses.code().name
+
+    return await asyncio.to_thread(call)
 
 
 @dataclass
@@ -65,7 +71,8 @@ class Misbehaving:
         return "left"
 
     async def stops_sending(self) -> str:
-        return await ending(self.address, self._part(), close=False)
+        async with calling(self.address, self._part(), close=False) as call:
+            return (await call.code()).name
 
     async def never_reads(self) -> str:
         async with calling(self.address, self._whole(), options=NO_ROOM):

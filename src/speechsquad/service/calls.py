@@ -14,7 +14,7 @@ from speechsquad.audio import MAX_RATE_HZ, MIN_RATE_HZ
 from speechsquad.config import Service
 from speechsquad.errors import BadInput, Problem, cause
 
-MAX_PASSAGE_CHARACTERS = 100_000
+MAX_PASSAGE_BYTES = 100_000  # a byte is at most a token, while a character may be four
 MAX_PIECE_SAMPLES = 1 << 18  # 1 MB at most, well under a client's default limit for a message
 
 log = logging.getLogger(__name__)
@@ -80,9 +80,9 @@ def check_rate(name: str, rate_hz: int) -> None:
         raise BadInput(f"{name} is {rate_hz}, outside {MIN_RATE_HZ} to {MAX_RATE_HZ}")
 
 
-def check_text(name: str, text: str, limit: int = MAX_PASSAGE_CHARACTERS) -> None:
-    if len(text) > limit:
-        raise BadInput(f"the {name} is longer than the limit of {limit} characters")
+def check_text(name: str, text: str, limit: int = MAX_PASSAGE_BYTES) -> None:
+    if len(text.encode()) > limit:
+        raise BadInput(f"the {name} is longer than the limit of {limit} bytes")
 
 
 @asynccontextmanager

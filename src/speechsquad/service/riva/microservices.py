@@ -24,7 +24,7 @@ from speechsquad.service.scheduler import Scheduler, Urgency
 from speechsquad.service.stages import Hearing, Speech
 
 MAX_MESSAGE_MB = 32  # `Recognize` takes a whole question in one
-MAX_SPOKEN_CHARACTERS = 2000
+MAX_SPOKEN_BYTES = 2000
 
 
 class _Microservice:
@@ -179,7 +179,7 @@ class Synthesis(_Microservice):
         if request.encoding not in (LINEAR_PCM, ENCODING_UNSPECIFIED):
             raise BadInput("the encoding must be LINEAR_PCM")
         check_rate("sample_rate_hz", rate_hz)
-        check_text("text", request.text, MAX_SPOKEN_CHARACTERS)
+        check_text("text", request.text, MAX_SPOKEN_BYTES)
         speech: Speech = await self._run(Speech(self._engine, request.text).advance, call)
         self._took(call, began)
         resampler = Resampler(self._engine.rate_hz, rate_hz)
