@@ -53,6 +53,7 @@ def test_help_shows_the_choices_and_loads_no_heavy_library():
         ("placement.qa.python=nowhere", "there is no interpreter"),
         ("qa=openai qa.model=m", "qa.url must be set"),
         ("+asr.beam=3", "asr.beam is not a setting"),
+        ("qa._target_=mine.Reader", "on PYTHONPATH"),
         ("task=score", "task.predictions must be set"),
         ("target=nowhere", "HOST:PORT"),
         ("target=[::1]:1 asr=kaldi", "asr would label this result but not change it"),

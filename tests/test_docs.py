@@ -100,6 +100,7 @@ def test_the_three_jobs(desk):
     assert [figures["passage_help"] for figures in choices] == ["yes", "no", "no"] and "max_streams" in capacity
     assert (server["audio"], server["has_answer_f1"], server["no_answer_f1"]) == ("recorded", 100, 0)
     assert [figures["bitrate_bps"] for figures in codecs] == pytest.approx([64000, 1100], rel=0.06)
+    assert "forward_rtfx" in codecs[0] and "decode_rtfx" in codecs[1].keys() - codecs[0].keys()
     assert 10 < codecs[0]["si_sdr"] < 22 and [figures["typed_f1"] for figures in answers] == [100, 100]
 
 

@@ -134,6 +134,6 @@ def _one_line(error: Exception) -> str:
         return f"{str(error).splitlines()[0]}: add -m to sweep over the values, or quote a value that has a comma"
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, choice = error.missing_cfg_file.rpartition("/")
-        return f"there is no {group}={choice}; the choices are {', '.join(error.options)}"
+        return f"there is no {group}={choice}; the choices are {', '.join(error.options)}, and --config-dir adds yours"
     line = (str(error).strip() or cause(error)).splitlines()[0].rstrip(".")
     return line + "; see --help" * isinstance(error, HydraException)

@@ -1,6 +1,7 @@
 """The typed form of a resolved config, and the step from a `_target_` to an object."""
 
 import inspect
+import logging
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -238,6 +239,7 @@ def bound(
     """
     from hydra.utils import get_object
 
+    logging.getLogger("hydra.utils").disabled = True  # it would print the error that it raises
     settings = settings | {name: value for name, (_, value) in (demanded or {}).items()}
     name = settings.get("_target_")
     if not isinstance(name, str):
@@ -245,7 +247,9 @@ def bound(
     try:
         target = get_object(name)
     except (ImportError, ValueError) as error:
-        raise Problem(f"{group}: cannot import {name}: {error.__cause__ or error}") from error
+        ours = name.startswith(f"{__package__}.")
+        remedy = "" if ours else ". Code of your own must be installed, or in a folder on PYTHONPATH."
+        raise Problem(f"{group}: cannot import {name}: {error.__cause__ or error}{remedy}") from error
     hints = get_type_hints(target.__init__ if inspect.isclass(target) else target, include_extras=True)
     parameters = inspect.signature(target).parameters.values()
     given = {p.name: offered[p.name] for p in parameters if p.name in offered and p.name not in settings}

@@ -14,10 +14,9 @@ from speechsquad.hiding import is_secret
 
 def fit(words: Sequence[str]) -> list[str]:
     """Flags first: Hydra refuses a flag between two overrides, as in `asr=a,b -m streams=1`."""
-    sweeps = any(re.fullmatch(r"repeats=(?!1$).*|runner=.*", word) for word in words) and not {"-m", "--multirun"} & {
-        *words
-    }
-    fitted = [*(_quoted(_by_environment(word)) for word in words), *["-m"] * sweeps]
+    implied = any(re.fullmatch(r"repeats=(?!1$).*|runner=.*", word) for word in words)
+    fitted = [_quoted(_by_environment(word)) for word in words]
+    fitted += ["-m"] * (implied and {"-m", "--multirun"}.isdisjoint(words))
     return sorted(fitted, key=lambda word: not word.startswith("-") and ("=" in word or word[:1] == "~"))
 
 

@@ -64,7 +64,7 @@ class ClipRecord:
     group: str  # its speaker or the like; its own id where none is known
     audio_s: float = 0.0
     bits: int | None = None
-    took_s: dict[str, float] = field(default_factory=dict)  # to `encode` and to `decode`, unless the cache spared it
+    took_s: dict[str, float] = field(default_factory=dict)  # for each step of coding that the cache did not spare
     error: str | None = None
     format: int = FORMAT
 

@@ -71,12 +71,12 @@ def _texts(values: Any, under: str | None = None, key: object = None) -> Iterato
 def _files(config: Config, named: list[Path]) -> set[Path]:
     """Those that the config names, those in folders that it names, and the audio that its lists name."""
     from speechsquad.data.corpus import listed_files
-    from speechsquad.data.manifest import read_manifest
+    from speechsquad.data.manifest import manifest_of, read_manifest
 
     listed: list[Path] = []
     with suppress(Problem):  # the task reports it
-        if config.data.manifest:
-            listed += (recording.path for recording in read_manifest(config.data.manifest).values())
+        if manifest := manifest_of(config.data):
+            listed += (recording.path for recording in read_manifest(manifest).values())
         if config.corpus and config.corpus.path:
             listed += listed_files(config.corpus)
             named = [path for path in named if path != config.corpus.path or path.is_file()]

@@ -83,15 +83,12 @@ def _perform(config: Config, run: Run, sweep: Sweep | None) -> None:
 def _overloaded(config: Config, run: Run, sweep: Sweep) -> str | None:
     """Why more streams are pointless, if the same point with fewer has shown that."""
     for other in sweep.runs():
-        if other.name_without("streams") == run.name_without("streams") and other.measures:
-            streams, waited_ms = (
-                int(other.params.get("streams", config.streams)),
-                other.summary().get("latency_p50_ms", 0),
-            )
-            if streams < config.streams and (
-                other.status == "FAILED" or float(waited_ms) > (config.stop_above_ms or 0)
-            ):
-                return f"it {'failed' if other.error else 'was overloaded'} at {streams} streams"
+        streams = int(other.params.get("streams", config.streams))
+        if other.measures and streams < config.streams and other.name_without("streams") == run.name_without("streams"):
+            if other.status == "FAILED":
+                return f"it failed at {streams} streams"
+            if float(other.summary().get("latency_p50_ms", 0)) > (config.stop_above_ms or 0):
+                return f"it was overloaded at {streams} streams"
     return None
 
 

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
+import torch
 
 from speechsquad.audio import Audio, joined
 from speechsquad.audiofiles import read_audio
@@ -15,7 +16,7 @@ from speechsquad.records import CLIPS, Reconstructed, read_records
 from speechsquad.results.clips import clip_figures
 from tests.command import run
 from tests.support import mlflow_runs, performed, scripted, sound, squad_file, text
-from tests.toy_codec import toy
+from tests.toy_codec import Toy, toy
 
 SPEECH = [read_audio(path).samples for path in sorted(SAMPLE.glob("*.flac"))]
 QUICK = "task.metrics=[si_sdr,mse]"
@@ -96,8 +97,8 @@ def test_stereo_is_mixed_down_and_equal_names_are_both_scored(tmp_path):
 
 
 def test_codecs_that_fail_on_different_clips_are_compared_on_the_rest(tmp_path):
-    words = *corpus(tmp_path / "c", a=SPEECH[0][:9000] / 8, b=SPEECH[0][:10000], c=SPEECH[0][:11000]), QUICK
-    runs = [performed(tmp_path / f"{n}", *words, *toy(f"fails_on={n}")) for n in (9000, 10000)]
+    words = *corpus(tmp_path / "c", a=SPEECH[0][:8960] / 8, b=SPEECH[0][:9920], c=SPEECH[0][:11000]), QUICK
+    runs = [performed(tmp_path / f"{n}", *words, *toy(f"fails_on={n}")) for n in (8960, 9920)]
     first, second = (run.summary() for run in runs)
     assert (first["failed"], first["valid"]) == (1, False) and "an unlucky length" in first["invalid_reasons"]
     assert first["si_sdr"] > second["si_sdr"] + 5
@@ -108,6 +109,20 @@ def test_codecs_that_fail_on_different_clips_are_compared_on_the_rest(tmp_path):
 def test_a_codec_that_gives_silence_gets_no_score(tmp_path):
     with pytest.raises(Problem, match="made silence"):
         performed(tmp_path / "run", *corpus(tmp_path / "c", a=SPEECH[0]), *toy("gain=0"), QUICK)
+
+
+def test_transposed_latents_are_refused_since_the_bitrate_counts_their_frames(tmp_path):
+    with pytest.raises(Problem, match=r"gave zq the shape \(1, 50, 4\)"):
+        performed(tmp_path / "run", *corpus(tmp_path / "c", a=SPEECH[0]), *toy("transposed=true"), QUICK)
+
+
+def test_weights_come_from_a_checkpoint_and_a_pickled_model_is_refused(tmp_path):
+    words = *corpus(tmp_path / "c", a=SPEECH[0]), *toy(), QUICK, f"+codec.weights={tmp_path}/saved.pt"
+    torch.save({"epoch": 3, "state_dict": Toy(gain=2).state_dict()}, tmp_path / "saved.pt")
+    assert performed(tmp_path / "1", *words).summary()["mse"] == pytest.approx(np.mean(SPEECH[0] ** 2), rel=0.05)
+    torch.save(Toy(), tmp_path / "saved.pt")
+    with pytest.raises(Problem, match=r"model\.state_dict\(\)"):
+        performed(tmp_path / "2", *words)
 
 
 def test_a_parallel_sweep_by_corpus_and_domain_reaches_mlflow(tmp_path):

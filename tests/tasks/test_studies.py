@@ -86,6 +86,7 @@ def test_the_report_as_markdown_and_csv_and_from_another_baseline(study):
         ("failed", "0", ""),
     ]
     assert (folder / "outputs/sweep/report.md").read_text().count("(FAILED)") == 4
+    assert f"(against target={fast} streams=3)" in (folder / "outputs/sweep/report.md").read_text()
     run(folder, "task=report", f"task.baseline=target={slow}")
     assert f"target={fast} streams=3<small>against target={slow}" in (folder / "outputs/sweep/report.html").read_text()
     with pytest.raises(Problem, match="No valid point is"):

@@ -42,7 +42,8 @@ def _x_vector(name: str, device: str) -> tuple[str, Callable[[Samples], Any]]:
     try:
         source = models.fetch(name)
     except Problem as error:
-        raise NotFetched(f"{name} cannot be fetched, and task.speaker_model={RESEMBLYZER} needs no download") from error
+        remedy = f"task.speaker_model={RESEMBLYZER} needs no download"
+        raise NotFetched(f"speaker_similarity: {name} cannot be fetched ({remedy})") from error
     model = torching.pretrained("AutoModelForAudioXVector", source.folder, device, "float32", 1, "speaker embeddings")
     features = AutoFeatureExtractor.from_pretrained(source.folder)
 

@@ -12,10 +12,11 @@ from pydantic import TypeAdapter
 
 from speechsquad.audio import Audio
 from speechsquad.audiofiles import read_audio
+from speechsquad.config import Data
 from speechsquad.data import jsonfiles
 from speechsquad.data.squad import Row
 from speechsquad.errors import Problem
-from speechsquad.files import write_whole
+from speechsquad.files import read_text, write_whole
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class _Line(Row):
 
 
 _LINE = TypeAdapter(_Line)
+
+
+def manifest_of(data: Data) -> Path | None:
+    """A file of questions that names their recordings is its own manifest."""
+    return data.manifest or (data.path if data.path and '"audio_filepath"' in read_text(data.path) else None)
 
 
 def read_manifest(path: Path, known_ids: Container[str] | None = None) -> dict[str, Recording]:

@@ -21,8 +21,8 @@ def coding_figures(records: Sequence[ClipRecord]) -> Figures:
     figures: Figures = {"clips": len(records), "failed": len(failed), "audio_s": sum(r.audio_s for r in records)}
     if coded := [record for record in records if record.bits is not None]:
         figures["bitrate_bps"] = sum(r.bits or 0 for r in coded) / sum(r.audio_s for r in coded)
-    figures["encoded_now"] = sum("encode" in record.took_s for record in records)
-    for step in ("encode", "decode"):
+    figures["encoded_now"] = sum(bool(record.took_s.keys() - {"decode"}) for record in records)
+    for step in ("encode", "decode", "forward"):
         if timed := [record for record in records if step in record.took_s]:
             figures[f"{step}_rtfx"] = sum(r.audio_s for r in timed) / sum(r.took_s[step] for r in timed)
     reasons = f"{len(failed)} clip(s) failed, first {failed[0].id}: {failed[0].error}" if failed else ""
@@ -40,7 +40,9 @@ def reconstruction_figures(records: Sequence[Reconstructed], metrics: Sequence[s
                 name, values, [r.group for r in scored], LIMITS.get(name, (0, np.inf))
             )
     reasons = Counter(reason for record in records for reason in dict.fromkeys(record.skipped.values()))
-    return figures | {"skipped_reasons": "; ".join(f"{text} ({count})" for text, count in reasons.most_common(20))}
+    return figures | {
+        "skipped_reasons": "; ".join(f"{text}, on {count} clip(s)" for text, count in reasons.most_common(20))
+    }
 
 
 def is_unspaced(text: str) -> bool:

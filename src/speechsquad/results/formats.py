@@ -20,7 +20,12 @@ RECONSTRUCTION = {
 _FORMATS = dict.fromkeys(RECONSTRUCTION, ".3f") | {"mse": ".2e", "sdr": ".1f", "si_sdr": ".1f"}
 _FORMATS |= {"questions_per_s": ".2f", "bitrate_bps": ".0f", "mos": ".2f", "predicted_mos": ".2f"}
 LABELS = {"data": "Data", "audio": "Audio", "corpus": "Corpus", "speaker_model": "Speaker model"}
-LABELS |= {"visqol_mode": "ViSQOL mode", "split_by": "Split by", "skipped_reasons": "Skipped"}
+LABELS |= {
+    "visqol_mode": "ViSQOL mode",
+    "split_by": "Split by",
+    "intervals_by": "Intervals by",
+    "skipped_reasons": "Skipped",
+}
 
 
 def cell(figures: Figures, key: str) -> str:

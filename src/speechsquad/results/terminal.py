@@ -14,12 +14,20 @@ _RUN_ROWS = (
     *("bitrate_bps", *RECONSTRUCTION, "accuracy", "accuracy_sd", "macro_f1", "macro_f1_sd", "majority_accuracy", "cer"),
     *("max_streams", "bound_by", "next_streams", "error_p50_ms", "error_p99_ms"),
     *("latency_avg_ms", "latency_p50_ms", "latency_p90_ms", "latency_p95_ms", "latency_p99_ms"),
-    *("audible_latency_p50_ms", "answer_latency_p50_ms", "asr_p50_ms", "qa_p50_ms", "tts_p50_ms"),
+    *(
+        "audible_latency_p50_ms",
+        "speech_end_latency_p50_ms",
+        "answer_latency_p50_ms",
+        "asr_p50_ms",
+        "qa_p50_ms",
+        "tts_p50_ms",
+    ),
     *("exact", "f1", "has_answer_f1", "no_answer_f1", "typed_f1", "typed_has_answer_f1", "wer", "abstain_percent"),
     *("predicted_mos", "answer_wer", "gap_percent"),
     *("questions", "distinct_questions", "missing", "failed", "early", "inaudible"),
     *("classes", "folds", "groups_in_several_folds", "best_epoch", "epochs", "converged", "test_groups_in_train"),
-    *("train_too_short", "test_too_short", "clips", "encoded_now", "encode_rtfx", "decode_rtfx", "delay_ms"),
+    *("train_too_short", "test_too_short", "clips", "encoded_now", "encode_rtfx", "decode_rtfx", "forward_rtfx"),
+    "delay_ms",
     *("questions_per_s", "rtfx", "queue_p50_ms", "queue_p95_ms", "send_lag_p99_ms", "receive_lag_p99_ms"),
     *("service_cpu_cores_avg", "service_memory_mb_max", "generator_cpu_cores_avg", "generator_memory_mb_max"),
 )
@@ -41,13 +49,15 @@ _SWEEP_COLUMNS = {
     "latency_p95_ms": "P95\nms",
     "latency_p99_ms": "P99\nms",
     "audible_latency_p50_ms": "audible\nP50 ms",
+    "speech_end_latency_p50_ms": "from end of\nspeech, P50",
     "gap_percent": "gaps\n%",
     "predicted_mos": "DNSMOS",
     "questions_per_s": "q/s",
     "shared_exact": "shared\nexact",
     "shared_f1": "shared\nF1",
     "shared_has_answer_f1": "shared F1,\nhas answer",
-    "questions": "own\nn",
+    "questions": "asked",
+    "distinct_questions": "own\nn",
     "f1": "own\nF1",
     "typed_f1": "typed\nF1",
     "wer": "own\nWER",
@@ -77,7 +87,7 @@ def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
         table.add_column(_SWEEP_COLUMNS[key], justify="right")
     notes = _notes(figures, keys)
     if count := next((row["shared_distinct_questions"] for row in figures if "shared_distinct_questions" in row), 0):
-        notes.append(f"Shared: on the {count} questions that every point asked. Own: on all that a point asked.")
+        notes.append(f"Shared: on the {count} questions that every point asked. Own: on all distinct ones of a point.")
     if any(f"shared_{key}" in keys for key in RECONSTRUCTION):
         notes.append("Each score is of the clips that every point on that corpus scored.")
     for run, row in zip(runs, figures, strict=True):

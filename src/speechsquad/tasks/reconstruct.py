@@ -38,6 +38,7 @@ def reconstruct(
     extra("pesq", "codecs")
     clips, speaker = read_corpus(corpus, config.seed), None
     labels: Figures = {"visqol_mode": mode} if "visqol" in names else {}
+    labels["intervals_by"] = "group" if clips[0].group else "clip, so too narrow if clips share a speaker or source"
     unscored = {}
     if SPEAKER in names:
         from speechsquad.components import speaker as speakers

@@ -3,15 +3,15 @@
 import shutil
 
 from speechsquad.config import Config, UserPath
-from speechsquad.data.manifest import Recording, write_manifest
+from speechsquad.data.manifest import Recording, manifest_of, write_manifest
 from speechsquad.errors import Problem
 from speechsquad.results.folders import Run
 from speechsquad.tasks.parts.questions import load_questions
 
 
 def voice(config: Config, run: Run, output: UserPath | None) -> None:
-    if config.data.manifest:
-        raise Problem("task=voice makes a manifest, and takes no data.manifest")
+    if manifest_of(config.data):
+        raise Problem("task=voice makes recordings and their manifest, and takes none")
     manifest = (output or run.folder) / "questions.jsonl"
     if manifest.exists():
         raise Problem(f"{manifest} exists already; remove it, or choose another task.output")

@@ -10,7 +10,10 @@ Encoded = dict[str, NDArray[Any]]
 
 
 class Codec(Protocol):
-    """One that is only an encoder has no `decode`."""
+    """One that is only an encoder has no `decode`.
+
+    One whose `encode` also decodes names that `step`. One that takes a clip at a time has a lock, `turn`.
+    """
 
     version: str  # names the model and every setting that changes its output
     encoder_key: str | None  # the same for `encode` alone, whose results are cached under it; None if it is cheap

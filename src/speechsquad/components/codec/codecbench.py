@@ -1,7 +1,9 @@
 """A user's PyTorch model written to CodecBench's contract."""
 
 import hashlib
+import pickle
 import threading
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,14 @@ from speechsquad.audio import Audio, Samples
 from speechsquad.components.codec import Encoded
 from speechsquad.components.devices import device_name
 from speechsquad.config import Count, Target, UserPath, bound
-from speechsquad.errors import Problem
+from speechsquad.errors import Problem, cause
 from speechsquad.files import source_files
 from speechsquad.processes import usable_cores
 
 
 class CodecBenchModel:
+    step = "forward"  # `encode` does the decoding too
+
     def __init__(
         self,
         model: Target,
@@ -30,10 +34,11 @@ class CodecBenchModel:
         torch.manual_seed(0)
         self._model = bound("codec.model", model)()
         if weights:
-            self._model.load_state_dict(torch.load(weights, map_location="cpu"))
+            _load(self._model, weights)
         self._model.to(device).eval()
-        self._wanted, self._bits_per_frame, self._lock = "y" if needs_audio else "zq", bits_per_frame, threading.Lock()
-        self._rate_hz, self._hop = int(self._member("sampling_rate")), self._member("downsample_rate")
+        self._wanted, self._bits_per_frame = "y" if needs_audio else "zq", bits_per_frame
+        self.turn = threading.RLock()
+        self._rate_hz, self._hop = int(self._member("sampling_rate")), int(self._member("downsample_rate"))
         self.frame_rate_hz = self._rate_hz / self._hop
         self.version = self.encoder_key = f"{self._name}@{self._fingerprint(model)}"
 
@@ -41,18 +46,22 @@ class CodecBenchModel:
         """One clip at a time, on all cores: nothing says that the model may be called from two threads."""
         import torch
 
-        samples = torch.from_numpy(audio.at(self._rate_hz).samples).to(self._device)
-        with self._lock, torch.no_grad():
+        samples = audio.at(self._rate_hz).samples
+        whole_frames = torch.from_numpy(np.pad(samples, (0, -len(samples) % self._hop))).to(self._device)
+        with self.turn, torch.no_grad():
             torch.set_num_threads(usable_cores())
             torch.manual_seed(0)
-            result = self._model(samples[None, None])
+            result = self._model(whole_frames[None, None])
             torch.set_num_threads(1)
-        rows = 1 if self._wanted == "y" else self._member("code_dim")
-        if not hasattr(result, "keys") or self._wanted not in result.keys():  # noqa: SIM118
+        given = {*result.keys()} & {self._wanted, "zq"} if hasattr(result, "keys") else set()
+        if self._wanted not in given:
             raise Problem(f"The forward of {self._name} must give a dict with {self._wanted!r} for this task")
-        if (value := result[self._wanted]).ndim != 3 or tuple(value.shape[:2]) != (1, rows):
-            raise Problem(f"{self._name} gave {self._wanted} the shape {tuple(value.shape)}, and not (1, {rows}, ...)")
-        frames = result["zq"].shape[-1] if "zq" in result.keys() else -(-len(samples) // self._hop)  # noqa: SIM118
+        for name in given:
+            rows, shape = 1 if name == "y" else self._member("code_dim"), tuple(result[name].shape)
+            if len(shape) != 3 or shape[:2] != (1, rows):
+                raise Problem(f"{self._name} gave {name} the shape {shape}, and not (1, {rows}, ...)")
+        frames = result["zq"].shape[2] if "zq" in given else len(whole_frames) // self._hop
+        value = result[self._wanted]
         return {self._wanted: value[0].float().cpu().numpy(), "frames": np.array(frames)}
 
     def decode(self, encoded: Encoded) -> Audio:
@@ -74,10 +83,24 @@ class CodecBenchModel:
         import torch
 
         noise = np.random.default_rng(0).normal(0, 0.1, self._rate_hz).astype(np.float32)
-        found = hashlib.sha256(f"{settings} {self._bits_per_frame} {self._rate_hz}".encode())
+        found = hashlib.sha256(f"{settings} {self._bits_per_frame} {self._rate_hz} {self._hop}".encode())
         for path in source_files(settings["_target_"]):
             found.update(path.read_bytes())
         found.update(self.encode(Audio(noise, self._rate_hz))[self._wanted].tobytes())
         for tensor in filter(torch.is_tensor, self._model.state_dict().values()):
             found.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy())
         return found.hexdigest()[:16]
+
+
+def _load(model: Any, weights: Path) -> None:
+    """A state dict, or a training checkpoint that holds one."""
+    import torch
+
+    try:
+        stored = torch.load(weights, map_location="cpu")
+        model.load_state_dict(stored.get("state_dict", stored.get("model", stored)))
+    except pickle.UnpicklingError as error:
+        remedy = "save one with torch.save(model.state_dict(), FILE)"
+        raise Problem(f"codec.weights={weights} holds more than a state dict; {remedy}") from error
+    except Exception as error:  # torch's errors have no common base
+        raise Problem(f"codec.weights={weights} cannot be loaded: {' '.join(cause(error).split())[:400]}") from error

@@ -2,6 +2,7 @@
 
 import io
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +26,7 @@ CLEAR_GAIN = 0.8  # a lag counts if it leaves no more than this share of the mis
 class Encoding:
     encoded: Encoded
     seconds: float  # of the audio
-    took_s: float | None  # None where it came from the cache, or there was nothing to do
+    took_s: dict[str, float]  # by step; empty where it came from the cache, or there was nothing to do
 
 
 class Store:
@@ -40,15 +41,16 @@ class Store:
         kept = sharded(folder, file_digest(path), ".npz") if self.codec.encoder_key else None
         if kept and kept.exists():
             with np.load(kept) as stored:
-                return Encoding({k: stored[k] for k in stored if k != "seconds"}, float(stored["seconds"]), None)
+                return Encoding({k: stored[k] for k in stored if k != "seconds"}, float(stored["seconds"]), {})
         audio = audio or read_audio(path, MAX_CLIP_S)
-        began = time.perf_counter()
-        encoded = self.codec.encode(audio)
-        took_s = time.perf_counter() - began
+        with getattr(self.codec, "turn", nullcontext()):
+            began = time.perf_counter()
+            encoded = self.codec.encode(audio)
+            took_s = {getattr(self.codec, "step", "encode"): time.perf_counter() - began}
         if kept:
             np.savez(buffer := io.BytesIO(), allow_pickle=False, seconds=audio.seconds, **encoded)
             write_whole(kept, buffer.getvalue())
-        return Encoding(encoded, audio.seconds, took_s if kept else None)
+        return Encoding(encoded, audio.seconds, took_s if kept else {})
 
     def latents(self, encoding: Encoding) -> Samples:
         """They must come at the rate that the codec states, since CTC's frames are counted from it."""

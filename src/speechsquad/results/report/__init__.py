@@ -23,7 +23,8 @@ def write_report(folder: Path, baseline: str | None = None) -> Path:
     tables = [sheet for sheet in sheets.results(points, domains) if sheet.rows]
     setting = _setting(points)
     faults = [fault for point in points for fault in point.faults]
-    markdown, csv = sheets.markdown(stored.name, tables, setting, faults), sheets.csv(points)
+    compared = sheets.difference_sheets(differences(points, baseline))
+    markdown, csv = sheets.markdown(stored.name, tables + compared, setting, faults), sheets.csv(points)
     content = page(
         "report.html",
         title=stored.name,
@@ -34,7 +35,7 @@ def write_report(folder: Path, baseline: str | None = None) -> Path:
         tables=tables,
         setting=setting,
         charts=charts.drawn([point for point in points if point.status == "valid"]),
-        differences=sheets.difference_sheets(differences(points, baseline)),
+        differences=compared,
         losses=losses([point for point in points if point.counted]),
         markdown=markdown,
         csv="\ufeff" + csv,

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#5
 STYLE = {"text.parse_math": False, "font.size": 9, "legend.frameon": False, "svg.hashsalt": "speechsquad"}
 STYLE |= {"axes.spines.top": False, "axes.spines.right": False, "axes.grid": True, "grid.color": "#ececec"}
 STYLE |= {"axes.axisbelow": True, "errorbar.capsize": 2, "lines.markersize": 5}
+LABEL_WIDTH = 48  # a longer line would leave the chart no room
 MOST_NAMED = 28  # as many as have a colour and a marker of their own
 
 
@@ -76,7 +78,7 @@ def _stages(points: Sequence[Point]) -> Iterator[Chart]:
         ):
             bars = axes.barh(rows, shares[:, index], left=shares[:, :index].sum(1), color=colour, label=name)
         axes.bar_label(bars, [f"{total:,.0f} ms" for total in totals], padding=4)
-        axes.set_yticks(rows, [point.name for point in shown])
+        axes.set_yticks(rows, [textwrap.fill(point.name, LABEL_WIDTH) for point in shown])
         axes.set(xlabel="Share of the mean latency, %", xlim=(0, 115), xticks=range(0, 101, 20))
         axes.yaxis.grid(False)
         axes.invert_yaxis()
@@ -136,7 +138,7 @@ def _lines(axes: Any, series: dict[str, list[Point]], x: str, y: str) -> None:
             continue
         xs, ys = (np.array([row[key] for row in rows], float) for key in (x, y))
         reach = np.abs(np.array([[row.get(f"{y}_{side}", row[y]) for row in rows] for side in ("low", "high")]) - ys)
-        label = name if len(series) <= MOST_NAMED else None
+        label = textwrap.fill(name, LABEL_WIDTH) if len(series) <= MOST_NAMED else None
         axes.errorbar(xs, ys, reach, marker=marker, color=colour, linewidth=1.3, elinewidth=0.8, label=label)
         weak = [row.get(y.removesuffix("_ms") + "_supported") is False for row in rows]
         axes.plot(xs[weak], ys[weak], marker, color=colour, markerfacecolor="white", zorder=3)

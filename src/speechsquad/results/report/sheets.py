@@ -41,12 +41,12 @@ def results(points: Sequence[Point], domains: Sequence[Figures]) -> Iterator[She
     spread = "the spread between repeated runs" if repeated else "one run, which knows nothing of the machine's drift"
     columns = {"max_streams": "Most streams", "streams": "Streams", "rate": "Questions a second"} | LATENCIES
     note = f"From the last chunk sent to the first audio received. The intervals are from {spread}."
-    yield _sheet(
-        "SpeechSquad submission: latency", points, "latency_p50_ms", columns | {"gap_percent": "Gaps, %"}, note
-    )
+    columns |= {"gap_percent": "Gaps, %", "speech_end_latency_p50_ms": "P50 from the end of speech, ms"}
+    yield _sheet("SpeechSquad submission: latency", points, "latency_p50_ms", columns, note)
     voice = {"mos": "MOS", "predicted_mos": "DNSMOS, predicted", "answer_wer": "Answer WER"}
     differ = any(point.figures.get("distinct_questions", count) != count for point in points)
-    own = {"questions": "Questions"} | ({"exact": "Exact of those", "f1": "F1 of those"} if differ else {})
+    own = {"questions": "Asked", "distinct_questions": "Distinct"}
+    own |= {"exact": "Exact of those", "f1": "F1 of those"} if differ else {}
     helped = {"passage_help": "Passage helps ASR"}
     columns = ANSWERS | voice | helped | own
     yield _sheet("SpeechSquad submission: answers", points, "latency_p50_ms", columns, common * bool(count))

@@ -81,13 +81,12 @@ class Scorer:
         encoding = self.store.encoding(clip.path, original)
         began = time.perf_counter()
         decoded = self.store.decoded(encoding)
-        took_s = {"decode": time.perf_counter() - began, "encode": encoding.took_s}
-        record.took_s = {step: s for step, s in took_s.items() if s and self.store.codec.encoder_key}
+        record.took_s = dict(encoding.took_s)
+        if self.store.codec.encoder_key and not hasattr(self.store.codec, "step"):
+            record.took_s["decode"] = time.perf_counter() - began
         # Either would pass for a skipped clip or a good one, and raise the codec's mean.
-        if (
-            original.seconds - decoded.seconds
-            > abs(self.store.delay_s) + MAX_MISSING_S + MAX_MISSING_SHARE * original.seconds
-        ):
+        may_lack_s = abs(self.store.delay_s) + MAX_MISSING_S + MAX_MISSING_SHARE * original.seconds
+        if original.seconds - decoded.seconds > may_lack_s:
             raise Problem(f"the codec made {decoded.seconds:.2f} s of {original.seconds:.2f} s")
         if np.ptp(decoded.samples) < min(SILENT, float(np.ptp(original.samples)) / 100):
             raise Problem("the codec made silence of it")

@@ -69,7 +69,7 @@ def probe_inputs(
         try:
             encoding = store.encoding(clip.path)
             record.audio_s, record.bits = encoding.seconds, store.codec.bits(encoding.encoded)
-            record.took_s = {"encode": encoding.took_s} if encoding.took_s else {}
+            record.took_s = encoding.took_s
             return record, keep(store.latents(encoding), encoding.seconds)
         except OSError:
             raise

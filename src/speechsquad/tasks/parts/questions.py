@@ -9,7 +9,7 @@ from pathlib import Path
 from speechsquad.audio import Audio, joined
 from speechsquad.config import Config, Data
 from speechsquad.data import squad
-from speechsquad.data.manifest import Recording, read_manifest
+from speechsquad.data.manifest import Recording, manifest_of, read_manifest
 from speechsquad.data.squad import Question
 from speechsquad.data.voicing import Speaker, voiced
 from speechsquad.files import cache_folder, digest, download, file_digest
@@ -44,8 +44,8 @@ class QuestionSet:
 def load_questions(config: Config) -> QuestionSet:
     channel, manifest = Channel(config), None
     label, questions = read_data(config.data)
-    if config.data.manifest:
-        manifest = read_manifest(config.data.manifest, {question.id for question in questions})
+    if path := manifest_of(config.data):
+        manifest = read_manifest(path, {question.id for question in questions})
         questions = [question for question in questions if question.id in manifest]
     return QuestionSet(label, squad.in_seeded_order(questions, config.seed), config.data.voices, manifest, channel)
 

@@ -8,6 +8,7 @@ from speechsquad.errors import Problem
 from speechsquad.loadgen.plan import Hopeless
 from speechsquad.metrics import Figures
 from speechsquad.results.folders import Run
+from speechsquad.results.formats import cell
 
 
 def most_that_pass(passes: Callable[[int], bool], start: int, up_to: int, precision: float) -> tuple[int, int | None]:
@@ -43,8 +44,9 @@ def search(
         if summary := probe.summary():
             summaries[streams] = summary
         broken[streams] = broken_limits(probe) if summary else ["failed"]
-        latency = f" (P95 {summaries[streams]['latency_p95_ms']:.0f} ms)" if streams in summaries else ""
-        print(f"{streams} streams{latency}: {', '.join(broken[streams]) or 'within the limits'}", file=sys.stderr)
+        latency = f" (P95 {cell(summary, 'latency_p95_ms')} ms)" if summary else ""
+        verdict = f"too many, by {', '.join(broken[streams])}" if broken[streams] else "within the limits"
+        print(f"{streams} streams{latency}: {verdict}", file=sys.stderr)
         return not broken[streams]
 
     good, bad = most_that_pass(passes, config.streams, up_to, precision)
