@@ -27,8 +27,8 @@ def start(folder, *words, env=None, command=RUN_PY):
 
 
 def run(folder, *words, status=0, env=None, command=None):
-    if command:
-        with start(folder, *words, env=env, command=command) as process:
+    if command or "runner=parallel" in words:  # a fork would wait for joblib's idle workers
+        with start(folder, *words, env=env, command=command or RUN_PY) as process:
             try:
                 out, err = process.communicate(timeout=TIMEOUT_S)
             finally:

@@ -15,6 +15,8 @@ class BadInput(Problem):
 
 
 def cause(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return hidden(f"{error.strerror}: {error.filename}".removesuffix(": None"))
     return hidden(str(error) if isinstance(error, Problem) else f"{type(error).__name__}: {error}".removesuffix(": "))
 
 

@@ -30,7 +30,7 @@ def run_point(resolve: Callable[[], dict[str, Any]], run: Run, sweep: Sweep | No
         with run.recording():
             _perform(validated(Config, resolve()), run, sweep)
     except (Problem, OSError) as error:
-        report(cause(error) if isinstance(error, Problem) else str(error))
+        report(cause(error))
     except Exception as error:
         report(f"{cause(error)} (the traceback is in {run.folder / ERROR})")
     finally:

@@ -62,7 +62,7 @@ async def main() -> None:
             gc.set_threshold(1_000_000)
             await worker.run(Asker(connections, share), arrive)
             replies.say("done")
-    except Problem as error:
+    except (Problem, OSError) as error:
         replies.say("hopeless" if isinstance(error, Hopeless) else "problem", str(error))
     heartbeat.cancel()
 

@@ -80,7 +80,7 @@ def _client(stored: Run | Sweep) -> Iterator[tuple[Any, str]]:
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")  # the default waits minutes for a dead server
     from mlflow import MlflowClient, __version__
 
-    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # it would print the errors that it raises
     store, uri = STORE.absolute(), os.environ.get("MLFLOW_TRACKING_URI")
     artifacts = None if uri else store.with_name("mlflow_artifacts").as_uri()
     try:
