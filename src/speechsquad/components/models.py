@@ -65,9 +65,8 @@ def converted(name: str, converter: str, *arguments: str, files: tuple[str, ...]
             assert process.stderr
             output, status = process.stderr.read().decode(errors="replace"), process.wait()
         if status:
-            print(output, file=sys.stderr)
             reason = output.strip().rpartition("\n")[2] if status > 0 else f"signal {-status} ended the converter"
-            raise Problem(f"Cannot convert {name}: {reason}")
+            raise Problem(f"Cannot convert {name}: {reason}") from RuntimeError(output)  # for error.txt
         write_json(destination / "version.json", source.version)
 
     identity = local(path, files).version if (path := Path(name).expanduser()).is_dir() else name
