@@ -126,7 +126,7 @@ def _resolved(composed: DictConfig) -> dict[str, Any]:
 
 
 def _one_line(error: Exception) -> str:
-    if isinstance(error, OSError):
+    if isinstance(error, OSError) and error.strerror:
         return cause(error)
     if plugin := re.search(r"hydra/(?:launcher|sweeper)/(submitit|joblib|optuna)", str(error).partition("\n")[0]):
         return str(missing(f"Hydra's {plugin[1]} plugin", PLUGIN_EXTRAS[plugin[1]]))

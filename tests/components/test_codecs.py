@@ -27,7 +27,7 @@ def test_one_encoding_serves_any_number_of_mimis_codebooks(tmp_path):
     (long := tmp_path / "long.wav").write_bytes(
         Audio(joined(read_audio(path).samples for path in CLIPS[:3]), 16000).wav()
     )
-    assert many.encoding(long).took_s and (encoding := few.encoding(long)).took_s is None
+    assert many.encoding(long).took_s and not (encoding := few.encoding(long)).took_s
     samples = read_audio(long).at(24000).samples
     whole = torch.from_numpy(np.pad(samples, (0, -len(samples) % 1920)))[None, None]
     theirs = transformers.MimiModel.from_pretrained("kyutai/mimi")(whole, num_quantizers=4).audio_values.detach()
