@@ -24,7 +24,7 @@ from speechsquad.audio import Audio
 from speechsquad.audiofiles import read_audio
 from speechsquad.data.corpus import SAMPLE
 from speechsquad.data.squad import read_squad, squad_json
-from speechsquad.records import RECORDS, Record, read_records, record_writer
+from speechsquad.records import RECORDS, Record, first_of_each, read_records, record_writer
 
 BIN = Path(sys.executable).parent
 MISTAKES = (
@@ -120,7 +120,7 @@ def records(squad: Path, folder: Path) -> None:
     with instant(1900) as address:
         words = f"data.path={squad}", f"target={address}", "streams=1000", "questions=2000", "hydra.run.dir=one"
         timed([*RUN, *words], folder)
-    real, sizes = [*read_records(folder / "one" / RECORDS, Record)], (100_000, 1_000_000)
+    real, sizes = first_of_each(read_records(folder / "one" / RECORDS, Record)), (100_000, 1_000_000)
     for size in sizes:
         shutil.copytree(folder / "one", folder / str(size))
         with record_writer(folder / str(size) / RECORDS, Record) as write:
