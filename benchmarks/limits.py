@@ -97,7 +97,7 @@ def try_files(folder: Path, cap_s: float) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--gb", type=float, default=4, help="of data, for each process")
-    parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--seconds", type=float, default=900)
     args, _ = arguments(parser, __doc__)
     resource.setrlimit(resource.RLIMIT_DATA, [round(args.gb * 1e9)] * 2)
     head(["Input", "Result", "Seconds", "Most MB of a process"])
