@@ -9,6 +9,11 @@ import numpy as np
 from speechsquad.audio import MAX_QUESTION_S, MAX_RATE_HZ, MIN_RATE_HZ, Audio
 from speechsquad.errors import Problem
 
+OPTIONS = {
+    "protocol_whitelist": "none",  # or a playlist could open other files or addresses
+    "max_probe_packets": "1",  # or most of a WAV file's time would go on testing whether its PCM is really DTS
+}
+
 
 def read_audio(path: Path, max_s: float = MAX_QUESTION_S) -> Audio:
     try:
@@ -23,8 +28,7 @@ def decode_audio(file: BinaryIO, name: str, max_s: float) -> Audio:
     pieces, count, rate_hz = [], 0, 0
     to_float = av.AudioResampler(format="flt")
     try:
-        # The empty whitelist keeps a playlist from opening other files or addresses.
-        with av.open(file, "r", container_options={"protocol_whitelist": "none"}) as media:
+        with av.open(file, "r", container_options=OPTIONS) as media:
             if not media.streams.audio:
                 raise Problem(f"{name} holds no audio")
             for decoded in media.decode(audio=0):

@@ -57,6 +57,13 @@ def test_with_no_network_kaldi_says_what_to_do_and_whisper_runs(tmp_path, own_ca
     assert "NOT SQuAD" in result.stdout and "NOT SQuAD" in whisper.data.params["input.data"]
 
 
+def test_a_recording_that_is_no_audio_is_named_before_the_service_starts(tmp_path):
+    words = support.short_recordings(tmp_path)
+    (tmp_path / "clip.wav").write_text("not audio")
+    assert "clip.wav cannot be read as audio" in run(tmp_path, *words, status=1).stderr
+    assert not [*tmp_path.rglob("service.log")]
+
+
 def test_another_server_with_recordings_and_predictions_that_score_alike(tmp_path):
     def fails_on_long_audio(requests, context):
         if sum(len(request.audio_content) for request in requests) > 12000:

@@ -115,6 +115,10 @@ def open_bench(config: Config, run: Run, own: tuple[str, int] | None = None) -> 
     if config.answers.judge:
         dnsmos()
     with ExitStack() as stack:
+        tape = Tape(stack.enter_context(tempfile.TemporaryFile()))
+        if chosen.manifest:  # so that a recording that cannot be used is named before any model loads
+            first = chosen.questions[: config.questions or max(MIN_QUESTIONS, QUESTIONS_PER_STREAM * config.streams)]
+            tape.add(first, chosen.recordings(first))
         loads: list[float] = []
         if own:
             address, pids, labels = own[0], [own[1]], write_environment(run.folder, {})
@@ -125,5 +129,4 @@ def open_bench(config: Config, run: Run, own: tuple[str, int] | None = None) -> 
             warm = stack.enter_context(warm_service(config, run.folder))
             address, pids, loads = warm.address, warm.processes.pids, warm.loads
             labels = write_environment(run.folder, warm.processes.stages, warm.processes.libraries)
-        tape = Tape(stack.enter_context(tempfile.TemporaryFile()))
         yield Bench(config, chosen, replace(server, address=address), pids, labels, tape, loads)
