@@ -43,7 +43,11 @@ def all_end(processes):
 
 @pytest.mark.parametrize(
     ("number", "status", "runner"),
-    [(signal.SIGTERM, "KILLED", "runner=local"), (signal.SIGKILL, "RUNNING", "runner=parallel")],
+    [
+        (signal.SIGTERM, "KILLED", "runner=local"),
+        (signal.SIGKILL, "RUNNING", "runner=local"),
+        (signal.SIGKILL, "RUNNING", "runner=parallel"),
+    ],
 )
 def test_no_process_survives_the_runner(tmp_path, number, status, runner):
     words = "questions=1,500", runner, "hydra.sweep.dir=sweep"
