@@ -1,5 +1,6 @@
 """How to reach a gRPC server: TLS from the config, and call metadata from the environment alone."""
 
+import asyncio
 import os
 import re
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ OPTIONS = [
     ("grpc.enable_retries", 0),  # a retry would hide a failure
     ("grpc.enable_channelz", 0),
 ]
+# What a write raises once its call has ended. The call's reader learns why.
+ENDED = (grpc.aio.AioRpcError, grpc.aio.InternalError, asyncio.InvalidStateError)
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,17 @@ def endpoint(
     if metadata and tls is None and not Endpoint(address).is_local:
         raise Problem(f"{variable} would travel in the clear: set {group}.tls=true, or false if that is meant")
     return Endpoint(address, bool(tls), _pem(ca), _pem(certificate), _pem(key), metadata)
+
+
+async def write(call: Any, message: bytes) -> None:
+    """`call.write`, without its fault: if the server has just ended the call, it drops the status and unread responses.
+
+    https://github.com/grpc/grpc/issues/36066
+    """
+    await call.wait_for_connection()
+    if call.done():
+        raise asyncio.InvalidStateError
+    await call._cython_call.send_serialized_message(message)
 
 
 def _metadata(variable: str) -> tuple[tuple[str, str], ...]:

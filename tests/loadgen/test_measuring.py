@@ -58,6 +58,11 @@ def test_an_early_answer_and_its_gap(measure):
     assert (figures["early"], figures["latency_p99_ms"], figures["gap_percent"]) == (6, 0, 100)
 
 
+def test_a_server_that_answers_and_hangs_up_before_the_question_ends(measure):
+    figures = measure(lambda *_: iter([text(), sound(50)]), streams=8, questions=400)
+    assert (figures["failed"], figures["answered"], figures["early"]) == (0, 400, 400)
+
+
 def test_every_third_stream_is_aborted(measure):
     count = itertools.count(1)
 

@@ -12,6 +12,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from speechsquad import wire
+from speechsquad.endpoint import ENDED, write
 from speechsquad.errors import Problem
 from speechsquad.loadgen.connections import Connections
 from speechsquad.loadgen.plan import RATE_HZ, Share, SpokenQuestion
@@ -62,8 +63,6 @@ class Asker:
                 record.error = "no audio came"
         except grpc.aio.AioRpcError as error:
             record.error = self._server.reason(error)
-            if record.error == "INTERNAL: Internal error from Core":  # grpc.aio's word for a write that failed
-                record.error = "the server broke the stream off during the question, and gRPC lost its reason"
         except TimeoutError:
             record.error = f"TIMEOUT: no progress from the server for timeout_s={timeout_s:g}"
         except WrongFormat:
@@ -72,8 +71,8 @@ class Asker:
             record.error = str(error)
 
     async def _speak(self, call: Any, clip: SpokenQuestion, record: Record, on_sent: Callable[[], object]) -> None:
-        with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):  # the reader learns why
-            await call.write(_config_message(clip.passage))
+        with suppress(*ENDED):
+            await write(call, _config_message(clip.passage))
             for start, end, captured_s in chunks(clip.size, self._chunk_ms):
                 due = record.started_s + captured_s
                 held_s = max(0, self.now() - self._connections.own_delay_s - due)
@@ -83,7 +82,7 @@ class Asker:
                 if end == clip.size:
                     record.last_sent_s = due if held_s else now
                 chunk = os.pread(self._audio_fd, end - start, clip.offset + start)
-                await call.write(wire.Request(audio_content=chunk).SerializeToString())
+                await write(call, wire.Request(audio_content=chunk).SerializeToString())
             await call.done_writing()
             on_sent()
 

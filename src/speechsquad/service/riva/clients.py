@@ -18,7 +18,7 @@ from riva.client.proto.riva_tts_pb2_grpc import RivaSpeechSynthesisStub
 from speechsquad.audio import Audio, Samples
 from speechsquad.components.qa import Answer
 from speechsquad.config import Address, Connection, Rate, listed
-from speechsquad.endpoint import endpoint
+from speechsquad.endpoint import ENDED, endpoint, write
 from speechsquad.intake import Intake
 from speechsquad.service.riva import OURS, PASSAGE
 from speechsquad.service.riva.replicas import Replicas
@@ -120,10 +120,10 @@ class _Listener:
         return " ".join(filter(None, finals))
 
     async def _send(self, call: Any, patience: asyncio.Timeout) -> None:
-        with suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):  # the reader learns why
+        with suppress(*ENDED):
             while request := await self._requests.get():
                 patience.reschedule(asyncio.get_running_loop().time() + self._client.timeout_s)
-                await call.write(request)
+                await write(call, request.SerializeToString())
             await call.done_writing()
 
 
@@ -161,7 +161,10 @@ class RivaSynthesizer(_Client):
     async def speak(self, text: str) -> AsyncIterator[Samples]:
         request = tts_api.SynthesizeSpeechRequest(text=text, sample_rate_hz=self.rate_hz, **self._request)
         intake = Intake(self.rate_hz, 1, self.rate_hz)
-        with self.replicas.call("SynthesizeOnline", iter([request])) as call:
+        with self.replicas.call("SynthesizeOnline") as call:
+            with suppress(*ENDED):
+                await asyncio.wait_for(write(call, request.SerializeToString()), self.timeout_s)
+                await call.done_writing()
             while (response := await asyncio.wait_for(call.read(), self.timeout_s)) is not grpc.aio.EOF:
                 yield intake.push(response.audio)
             await self.replicas.relay_timing(call)
