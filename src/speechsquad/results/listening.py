@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from speechsquad.audio import Audio, levels_db
+from speechsquad.audiofiles import read_audio
 from speechsquad.data.csvfiles import table_text
 from speechsquad.files import write_json, write_whole
 from speechsquad.records import FORMAT
@@ -37,16 +38,18 @@ def level_matched(audio: Audio) -> Audio:
 
 
 def write_test(
-    folder: Path, key: Key, answers: Sequence[tuple[str, Audio]], say: Callable[[str], Audio], audio_url: str, seed: int
+    folder: Path, key: Key, answers: Sequence[tuple[str, Path]], say: Callable[[str], Audio], audio_url: str, seed: int
 ) -> int:
-    """`answers` has each clip after the id of its run. The result is the number of tasks for Mechanical Turk."""
+    """`answers` has each clip's file after the id of its run. The result is the number of tasks for Mechanical Turk."""
     draws, files = random.Random(seed), {}
 
     def added(audio: Audio) -> str:
-        files[name := "c" + secrets.token_hex(6)] = level_matched(audio).wav()
+        name = "c" + secrets.token_hex(6)
+        files[name] = folder / "audio" / f"{name}.wav"
+        write_whole(files[name], level_matched(audio).wav())
         return name
 
-    key.clips = {added(audio): run for run, audio in draws.sample([*answers], len(answers))}
+    key.clips = {added(read_audio(path)): run for run, path in draws.sample([*answers], len(answers))}
     good, size = say(KNOWN_TEXT), min(SET_SIZE, len(answers))
     noise = np.random.default_rng(0).normal(0, good.samples.std(), len(good.samples)).astype(np.float32)
     bad = Audio(np.clip(good.samples * 20, -0.1, 0.1) + noise, good.rate_hz)
@@ -57,13 +60,11 @@ def write_test(
         key.known[known], key.attention[attention] = [3, 4, 5] if number % 2 else [1, 2], score
         sets.append(draws.sample([*itertools.islice(tested, size), known, attention], size + 2))
 
-    for name, wav in files.items():
-        write_whole(folder / "audio" / f"{name}.wav", wav)
     columns = [f"clip_{number}" for number in range(1, size + 3)]
     write_whole(folder / "mturk.csv", table_text(columns, ([f"{name}.wav" for name in row] for row in sets)).encode())
     hosted = [(column, f"{audio_url.rstrip('/')}/${{{column}}}") for column in columns]
     write_whole(folder / "mturk.html", page("mturk.html", clips=hosted, scale=SCALE))
-    embedded = [(name, data_uri(wav, "audio/wav")) for name, wav in sorted(files.items())]
+    embedded = ((name, data_uri(path.read_bytes(), "audio/wav")) for name, path in sorted(files.items()))
     write_whole(folder / "listen.html", page("listen.html", clips=embedded, scale=SCALE))
     write_json(folder / KEY, key.model_dump())
     return len(sets)

@@ -6,8 +6,6 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
-from speechsquad.audio import Audio
-from speechsquad.audiofiles import read_audio
 from speechsquad.components.web import Url
 from speechsquad.config import Config, Count, UserPath, listed
 from speechsquad.data.ratings import read_ratings
@@ -49,7 +47,7 @@ def listen(
     print(f"Keep {KEY} to yourself. Then: task=listen task.folder={folder} task.ratings=FILE_OR_FOLDER")
 
 
-def _answers(runs: Sequence[Run], count: int) -> list[tuple[str, Audio]]:
+def _answers(runs: Sequence[Run], count: int) -> list[tuple[str, Path]]:
     """To the same questions in every run, and first to those where the words are the same too."""
     kept = []
     for run in runs:
@@ -62,7 +60,7 @@ def _answers(runs: Sequence[Run], count: int) -> list[tuple[str, Audio]]:
         raise Problem("No question has its answer's audio in all of these runs")
     chosen = sorted(common, key=lambda id: len({answers[id].answer for answers in kept}))[:count]
     return [
-        (run.id, read_audio(run.folder / ANSWERS / f"{answers[id].number}.wav"))
+        (run.id, run.folder / ANSWERS / f"{answers[id].number}.wav")
         for run, answers in zip(runs, kept, strict=True)
         for id in chosen
     ]
