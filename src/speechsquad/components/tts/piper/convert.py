@@ -25,7 +25,25 @@ def convert(source: Path, destination: Path, voice: str) -> None:
         raise SystemExit("a voice with several speakers is not supported")
     extractor = onnx.utils.Extractor(model)
     onnx.save(extractor.extract_model(inputs, [vocoder_input]), destination / "front.onnx")
-    onnx.save(extractor.extract_model([vocoder_input], outputs), destination / "vocoder.onnx")
+    _in_two_dimensions(extractor.extract_model([vocoder_input], outputs).graph).save(destination / "vocoder.onnx")
+
+
+def _in_two_dimensions(proto: onnx.GraphProto) -> Graph:
+    """The same convolutions on an image one row high, for which alone ONNX Runtime has its fast kernels."""
+    nodes, graph, weights = list(proto.node), Graph(proto), {tensor.name: tensor for tensor in proto.initializer}
+    del proto.node[:], proto.value_info[:]
+    proto.output[0].type.tensor_type.ClearField("shape")
+    nodes[0].input[0] = graph.op("Unsqueeze", proto.input[0].name, [2])
+    for node in nodes:
+        if node.op_type in ("Conv", "ConvTranspose"):
+            weights[node.input[1]].dims.insert(2, 1)
+            for attribute in node.attribute:
+                if attribute.name == "pads":
+                    attribute.ints[:] = [0, attribute.ints[0], 0, attribute.ints[1]]
+                elif attribute.ints:
+                    attribute.ints.insert(0, 1)
+        proto.node.append(node)
+    return graph
 
 
 def _fix_noise(proto: onnx.GraphProto) -> None:
