@@ -44,10 +44,27 @@ def test_our_graphs_give_the_logits_of_the_original_model(whisper):
     network = whisper.network
     audio, cache = network.encode(window(samples, short=False)), network.cache(20)
     ours = np.concatenate(
-        [network.decode(audio, cache, tokens[:6], [3, 4, 5]), network.decode(audio, cache, tokens[6:], [0, 1])]
+        [complete(network.decode(audio, cache, *fed)) for fed in ((tokens[:6], [3, 4, 5]), (tokens[6:], [0, 1]))]
     )
     assert ours.argmax(axis=1).tolist() == theirs.argmax(axis=1).tolist()
     assert min(np.corrcoef(a, b)[0, 1] for a, b in zip(ours, theirs.numpy(), strict=True)) > 0.99
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_questions_that_share_a_call_get_exactly_the_logits_and_caches_of_each_alone(whisper, count):
+    network, random = whisper.network, np.random.default_rng(count)
+    texts = ["Who?", "When was the bridge opened?", "Who built the bridge?", "Bananas."][:count]
+    audios = [network.encode(window(spoken(text).samples, short=True)) for text in texts]
+    shared, own = ([network.cache(30 + index) for index in range(count)] for _ in range(2))
+    for _ in range(3):
+        tokens = [random.integers(0, 50_000, random.integers(1, 10)).tolist() for _ in texts]
+        scored = [sorted({int(random.integers(len(fed))), len(fed) - 1}) for fed in tokens]
+        jobs = [*map(network.decode, audios, shared, tokens, scored)]
+        calls, alone = [*map(next, jobs)], map(network.decode, audios, own, tokens, scored)
+        for job, result, single in zip(jobs, calls[0].function([call.item for call in calls]), alone, strict=True):
+            with pytest.raises(StopIteration) as done:
+                job.send(result)
+            assert np.array_equal(done.value.value, complete(single))
 
 
 def test_the_passage_spells_its_own_names(whisper):

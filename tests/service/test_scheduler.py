@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from speechsquad.components.work import Batched
+from speechsquad.components.work import ALONE, Batched
 from speechsquad.service.scheduler import Scheduler, Urgency
 
 pytestmark = pytest.mark.punctual
@@ -56,6 +56,41 @@ def test_items_share_calls_and_only_the_one_that_raises_fails():
     assert isinstance(results[0], ZeroDivisionError)
     assert results[1:] == [1 / i for i in range(1, 8)]
     assert sizes == [4, 1, 1, 1, 1, 4]
+
+
+def test_a_call_is_no_larger_than_its_function_takes():
+    def work():
+        return (yield Batched(sizes, None, most=3))
+
+    def sizes(items):
+        return [len(items)] * len(items)
+
+    assert held_then_released([(work, Urgency.WAITING, i) for i in range(7)]) == [3] * 6 + [1]
+
+
+def test_a_batch_that_is_not_full_waits_for_only_the_first_step_of_a_later_job():
+    order = []
+
+    def batched():
+        yield Batched(list, None)
+        order.append("b")
+
+    held_then_released([(batched, Urgency.WAITING, 0), (two_steps(order, "l"), Urgency.WAITING, 1)])
+    assert "".join(order) == "lbl"
+
+
+def test_a_step_is_told_whether_another_core_is_at_work():
+    async def main():
+        scheduler, gate, began = Scheduler(2, 1), threading.Event(), threading.Event()
+        alone = await scheduler.submit(ALONE.get, Urgency.AHEAD, 0).future
+        scheduler.submit(lambda: began.set() or gate.wait(), Urgency.WAITING, 0)
+        began.wait()
+        beside = await scheduler.submit(ALONE.get, Urgency.WAITING, 1).future
+        gate.set()
+        scheduler.close()
+        return alone, beside
+
+    assert asyncio.run(main()) == (True, False)
 
 
 def test_an_engine_that_exits_costs_only_its_question():

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from speechsquad.components.work import ALONE
 from speechsquad.files import built_once, cache_folder
 
 
@@ -20,8 +21,6 @@ class Session:
     A session's threads are fixed, so there are two.
     """
 
-    _running: ClassVar[list[None]] = []  # an item for each run under way, in any session
-
     def __init__(self, path: Path, threads: int) -> None:
         _share_scratch_memory()
         with ThreadPoolExecutor() as pool:
@@ -31,12 +30,7 @@ class Session:
         self.outputs: list[str] = [value.name for value in self._narrow.get_outputs()]
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[np.float32]]:
-        session = self._narrow if self._running else self._wide
-        self._running.append(None)
-        try:
-            return session.run(None, inputs)
-        finally:
-            self._running.pop()
+        return (self._wide if ALONE.get() else self._narrow).run(None, inputs)
 
 
 def _open(path: Path, exact_int8: bool, threads: int) -> onnxruntime.InferenceSession:

@@ -6,10 +6,13 @@ other questions. An engine that waits for a server has `async` methods instead, 
 """
 
 from collections.abc import Callable, Generator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
+
+ALONE = ContextVar("ALONE", default=True)  # whether the other cores had nothing to do when this step began
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Batched:
     function: Callable[[list[Any]], Sequence[Any]]  # one result for each item, in order
     item: Any
     exclusive: bool = False  # one call at a time, so that items gather meanwhile. Right for a GPU.
+    most: int | None = None  # items in a call, where the function has a limit of its own
 
 
 Steps: TypeAlias = Generator[Batched | None, Any, T]

@@ -94,10 +94,12 @@ class Processes:
         number = sum(f"-{stage}-" in path.name for path in self._logs.values())
         log = self._folder / (f"service-{stage}-{number}.log" if stage else "service.log")
         told = {"config": config.model_dump(mode="json"), "stage": stage, "host": host, "port": port}
-        options: dict[str, Any] = {"python": place.python, "env": _with_our_package()} if place.python else {}
+        python, env = (place.python, _with_our_package()) if place.python else (sys.executable, dict(os.environ))
+        # Huge pages make the models' weights faster to read. Of two values, the later wins: the user's.
+        env["GLIBC_TUNABLES"] = f"glibc.malloc.hugetlb=1:{env.get('GLIBC_TUNABLES', '')}".rstrip(":")
         with log.open("wb") as file:
             line = json.dumps(told | {"cores": place.cores})
-            process = self._stack.enter_context(child("speechsquad.service", line, stderr=file, **options))
+            process = self._stack.enter_context(child("speechsquad.service", line, python, stderr=file, env=env))
         self._logs[process] = log
         return process
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Generic, TypeVar
 
-from speechsquad.components.work import Batched, Steps, steps
+from speechsquad.components.work import ALONE, Batched, Steps, steps
 
 T = TypeVar("T")
 
@@ -35,6 +35,7 @@ class Job(Generic[T]):
     remaining: Steps[T]
     future: asyncio.Future[T]
     call: Batched | None = None
+    begun: bool = False
     dropped: bool = False
 
     @property
@@ -126,8 +127,9 @@ class Scheduler:
                     self._busy += 1
                     if (call := batch[0].call) and call.exclusive:
                         self._held[call.function] = []
-                    if self._queue and self._queue[0].urgency < Urgency.AHEAD:
+                    if more := bool(self._queue) and self._queue[0].urgency < Urgency.AHEAD:
                         self._changed.notify()
+                    ALONE.set(self._busy == 1 and not (more and len(self._threads) > 1))
                     return batch
                 self._changed.wait()
             return []
@@ -151,11 +153,12 @@ class Scheduler:
 
     def _gather(self, first: Job[Any], call: Batched) -> list[Job[Any]]:
         """The batch for `first`; or, while that is not full, a queued job whose first step may bring it there."""
-        nearest = [heapq.heappop(self._queue) for _ in range(min(len(self._queue), 2 * self._batch_size))]
+        size = min(self._batch_size, call.most or self._batch_size)
+        nearest = [heapq.heappop(self._queue) for _ in range(min(len(self._queue), 2 * size))]
         alive = [job for job in nearest if job.urgency is first.urgency and not job.future.done()]
         batch = [first, *(job for job in alive if job.call and job.call.function == call.function)]
-        behind = [job for job in alive if job.call is None]
-        taken = behind[:1] if behind and len(batch) < self._batch_size else batch[: self._batch_size]
+        behind = [job for job in alive if not job.begun]
+        taken = behind[:1] if behind and len(batch) < size else batch[:size]
         for job in (first, *nearest):
             if job not in taken:
                 heapq.heappush(self._queue, job)
@@ -178,6 +181,7 @@ def _results(batch: list[Job[Any]]) -> list[Any]:
 
 def _advance(job: Job[Any], result: Any) -> bool:
     """Run the job to its next `yield`, and say whether it has more to do."""
+    job.begun = True
     try:
         job.call = job.remaining.throw(result) if isinstance(result, Exception) else job.remaining.send(result)
         return True

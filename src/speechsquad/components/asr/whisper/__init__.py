@@ -31,9 +31,9 @@ class Whisper:
     ) -> None:
         self.device, self.precision = device, models.precision_on(device, precision)
         if self.precision == "int8":
-            from speechsquad.components.asr.whisper.network import OnnxNetwork
+            from speechsquad.components.asr.whisper.network import SLOTS, OnnxNetwork
 
-            source = models.converted(model, f"{__name__}.convert")
+            source = models.converted(model, f"{__name__}.convert", str(SLOTS))
             self.network: Network = OnnxNetwork(source.folder, threads)
         else:
             from speechsquad.components.asr.whisper.batched import BatchedNetwork
@@ -79,6 +79,5 @@ class _Listener:
             return Decoded([])
         frames = window(samples, short_window and len(samples) <= MAX_SHORT_WINDOW_S * RATE_HZ)
         audio = yield from steps(self._whisper.network.encode(frames))
-        yield None
         drafts = [self._draft, hints.tokens if hints else []] if self._whisper.check_drafts else []
         return (yield from self._whisper.decoder.decode(audio, len(samples) / RATE_HZ, hints, drafts))

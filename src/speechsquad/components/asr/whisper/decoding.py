@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from speechsquad.components.asr.whisper.hints import Hints
 from speechsquad.components.asr.whisper.window import Floats, Window
-from speechsquad.components.work import Steps, Work, steps
+from speechsquad.components.work import Steps, Work
 
 MAX_TOKENS, TOKENS_PER_S, SPARE_TOKENS = 224, 9, 12
 LOOKAHEAD = 3  # tokens taken from a draft or the passage after a mismatch
@@ -30,7 +30,7 @@ class Network(Protocol):
     def cache(self, places: int) -> Any:
         """For that many tokens. Lowering its `length` forgets some."""
 
-    def decode(self, audio: Any, cache: Any, tokens: list[int], scored: list[int]) -> Work[Floats]:
+    def decode(self, audio: Any, cache: Any, tokens: list[int], scored: list[int]) -> Steps[Floats]:
         """Append `tokens` to the cache, and return the logits that follow those at the indices `scored`."""
 
 
@@ -63,7 +63,7 @@ class Decoder:
         tokens: list[int] = []
         trial = drafts[0][: limit - 1] if drafts else []
         scored = [len(known) - len(self._start), *range(len(known) - 1, len(known) + len(trial))]
-        opening, *rows = yield from steps(self._network.decode(audio, cache, known + trial, scored))
+        opening, *rows = yield from self._network.decode(audio, cache, known + trial, scored)
         doubtful = _log_probability(opening, self._no_speech) > np.log(NO_SPEECH_PROBABILITY)
         log_probabilities = []
         while True:
@@ -82,11 +82,10 @@ class Decoder:
                     return Decoded(tokens[:cut], derailed=invented or unfinished)
                 if chosen != drafted:
                     break
-            yield None
             cache.length = len(known) + len(tokens) - 1
             trial = continuation(tokens, drafts)[: limit - len(tokens)]
             fed = [tokens[-1], *trial]
-            rows = list((yield from steps(self._network.decode(audio, cache, fed, list(range(len(fed)))))))
+            rows = list((yield from self._network.decode(audio, cache, fed, list(range(len(fed))))))
 
     def _allowed(self, logits: Floats, tokens: list[int], hints: Hints | None) -> Floats:
         """The logits of the text tokens and, last, of the end."""
@@ -123,4 +122,4 @@ def before_loop(tokens: list[int]) -> int | None:
 
 def _log_probability(logits: Floats, token: int) -> float:
     top = logits.max()
-    return float(logits[token] - top - np.log(np.exp(logits[logits > top - 16] - top).sum()))
+    return float(logits[token] - top - np.log(np.exp(np.maximum(logits - top, -30)).sum()))
