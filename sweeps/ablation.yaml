@@ -8,4 +8,4 @@ hydra:
   sweeper:
     params:
       streams: 2,80
-      ablate: none,work_ahead,check_drafts,short_window,use_passage,int8_reader,stream_tts,trim_tts,reuse_no_answer,oldest_first,threads
+      ablate: none,work_ahead,check_drafts,short_window,use_passage,int8_reader,stream_tts,trim_tts,reuse_no_answer,oldest_first,batching,threads

@@ -1,0 +1,2 @@
+# @package _global_
+service: {batch_size: 1}
