@@ -55,12 +55,14 @@ def test_an_early_answer_and_its_gap(measure):
         yield sound(50)
 
     figures = measure(handler)
-    assert (figures["early"], figures["latency_p99_ms"], figures["gap_percent"]) == (6, 0, 100)
+    assert (figures["early"], figures["latency_p99_ms"], figures["gap_percent"], figures["cut_short"]) == (6, 0, 100, 0)
 
 
 def test_a_server_that_answers_and_hangs_up_before_the_question_ends(measure):
     figures = measure(lambda *_: iter([text(), sound(50)]), streams=8, questions=400)
     assert (figures["failed"], figures["answered"], figures["early"]) == (0, 400, 400)
+    assert not figures["valid"] and "the server ended 400 stream(s) before" in figures["invalid_reasons"]
+    assert "held back" not in figures["invalid_reasons"] and figures["rtfx"] <= 8
 
 
 def test_every_third_stream_is_aborted(measure):

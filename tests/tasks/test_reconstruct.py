@@ -106,9 +106,10 @@ def test_codecs_that_fail_on_different_clips_are_compared_on_the_rest(tmp_path):
     assert shared[0] == shared[1] and shared[0]["shared_si_sdr_scored"] == 1
 
 
-def test_a_codec_that_gives_silence_gets_no_score(tmp_path):
-    with pytest.raises(Problem, match="made silence"):
-        performed(tmp_path / "run", *corpus(tmp_path / "c", a=SPEECH[0]), *toy("gain=0"), QUICK)
+@pytest.mark.parametrize(("gain", "message"), [(0, "made silence"), (32768, "far outside ±1")])
+def test_a_codec_that_gives_silence_or_16_bit_values_gets_no_score(tmp_path, gain, message):
+    with pytest.raises(Problem, match=message):
+        performed(tmp_path / "run", *corpus(tmp_path / "c", a=SPEECH[0]), *toy(f"gain={gain}"), QUICK)
 
 
 def test_transposed_latents_are_refused_since_the_bitrate_counts_their_frames(tmp_path):

@@ -1,4 +1,4 @@
-"""TLS and call metadata."""
+"""Someone else's server: TLS, call metadata, and answers that come too soon."""
 
 import grpc
 
@@ -28,6 +28,16 @@ def test_mutual_tls_carries_the_key_which_is_saved_nowhere(tmp_path, credentials
     assert figures["answered"] == 2 and "UNAUTHENTICATED: *** has expired" in figures["invalid_reasons"]
     assert (seen[0]["authorization"], seen[0]["function-id"]) == (f"Bearer {SECRET}", "abcd")
     assert [path for path in tmp_path.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()] == []
+
+
+def test_a_server_that_hangs_up_early_has_neither_a_valid_latency_nor_any_capacity(tmp_path):
+    with scripted(lambda *_: iter([text(), sound(100)])) as address:
+        words = f"target={address}", "questions=4", *short_recordings(tmp_path)
+        shown = run(tmp_path, "-m", *words, "streams=1", "hydra.sweep.dir=sweep").stdout
+        found = summary(tmp_path, *words, "task=capacity", "streams=1", "task.early_percent=100")
+    for told in shown, (tmp_path / "sweep/report.md").read_text():
+        assert "An early answer began before" in told and "the server ended 4 stream(s)" in told
+    assert found["max_streams"] == 0 and "cut_short" in found["bound_by"]
 
 
 def test_metadata_does_not_go_in_the_clear_to_a_host_not_known_as_loopback(tmp_path):

@@ -57,6 +57,7 @@ def _latency_figures(answered: Rows) -> Figures:
     for percent in (50, 90, 95, 99):
         figures |= percentile_interval(f"latency_p{percent}_ms", latency, percent)
     figures["early"] = int((answered["latency_ms"] < 0).sum())
+    figures["cut_short"] = int(answered["cut_short"].sum())
     figures |= _percentiles("audible_latency", answered["audible_ms"], 50, 95)
     figures["inaudible"] = int(np.isnan(answered["audible_ms"]).sum())
     figures |= _percentiles("answer_latency", latency[answered["empty"] == 0], 50, 95)
@@ -122,6 +123,8 @@ def _faults(tally: Tally, figures: Figures) -> Iterable[str]:
     for kind, errors in tally.errors.items():
         if errors:
             yield f"{errors.total()} {kind} question(s) failed, most with {errors.most_common(1)[0][0]}"
+    if cut_short := figures.get("cut_short"):
+        yield f"the server ended {cut_short} stream(s) before their question was sent whole"
     if wordless := np.isnan(tally.answered["empty"]).sum():
         yield f"{wordless} answer(s) came with no text to score"
     for key in _lags_over_limit(figures):
@@ -130,8 +133,13 @@ def _faults(tally: Tally, figures: Figures) -> Iterable[str]:
 
 def generator_at_fault(figures: Figures) -> bool:
     """Whether a closed loop's figures say more of the generator than of the server."""
-    too_few = float(figures["streams_in_flight"]) < MIN_IN_FLIGHT_SHARE * float(figures["streams"])
-    return too_few or bool(figures["lost_workers"] or _lags_over_limit(figures))
+    return _held_back(figures, float(figures["streams"])) or bool(figures["lost_workers"] or _lags_over_limit(figures))
+
+
+def _held_back(figures: Figures, streams: float) -> bool:
+    """Streams that a server ends at once also leave too few in flight."""
+    too_few = float(figures.get("streams_in_flight", streams)) < MIN_IN_FLIGHT_SHARE * streams
+    return too_few and not figures.get("cut_short")
 
 
 def _lags_over_limit(figures: Figures) -> list[str]:
@@ -141,7 +149,8 @@ def _lags_over_limit(figures: Figures) -> list[str]:
 
 def _load_faults(answered: Rows, figures: Figures, streams: int | None) -> Iterable[str]:
     if streams:
-        if (in_flight := float(figures.get("streams_in_flight", streams))) < MIN_IN_FLIGHT_SHARE * streams:
+        if _held_back(figures, streams):
+            in_flight = figures["streams_in_flight"]
             yield f"only {in_flight:.1f} of {streams} streams were in flight on average: the generator held back"
     elif quarter := len(answered) // 4:
         first, last = (np.median(part["latency_ms"]) for part in (answered[:quarter], answered[-quarter:]))

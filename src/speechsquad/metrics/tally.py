@@ -14,7 +14,7 @@ from speechsquad.wire import STAGE_TIMINGS
 
 OF_ALL = ("number", "worker", "started_s", "ended_s", "failed", "cancelled")
 OF_MEASURED = ("audio_s", "queue_ms", "receive_lag_ms", "gap")
-OF_ANSWERED = ("latency_ms", "audible_ms", "speech_end_ms", "complete_ms", "empty", *STAGE_TIMINGS)
+OF_ANSWERED = ("latency_ms", "audible_ms", "speech_end_ms", "complete_ms", "empty", "cut_short", *STAGE_TIMINGS)
 COLUMNS = [(name, float) for name in (*OF_ALL, *OF_MEASURED, *OF_ANSWERED)]  # NaN where a record has none
 Rows = NDArray[np.void]
 
@@ -58,7 +58,8 @@ def _row(record: Record) -> list[float]:
     row = [_or_nan(record.number), record.worker, record.started_s, record.ended_s, failed, record.cancelled]
     if record.number is not None:
         gap = (failed or playback.has_gap(record.packets)) if record.packets else nan
-        row += record.audio_s, 1000 * record.queued_s, _or_nan(record.receive_lag_ms), gap
+        spoken_s = min(record.audio_s, record.ended_s - record.started_s)
+        row += spoken_s, 1000 * record.queued_s, _or_nan(record.receive_lag_ms), gap
         if not failed:
             row += _of_answer(record)
     return row + [nan] * (len(COLUMNS) - len(row))
@@ -72,6 +73,7 @@ def _of_answer(record: Record) -> list[float]:
         waited_ms + 1000 * _or_nan(record.trailing_silence_s),
         1000 * (record.ended_s - end_s),
         nan if record.answer is None else not record.answer.strip(),
+        record.last_sent_s is None,
         *(record.timings_ms.get(key, nan) for key in STAGE_TIMINGS.values()),
     ]
 

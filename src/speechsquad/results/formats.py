@@ -3,6 +3,7 @@
 from speechsquad.metrics import Figures
 
 FEW_SAMPLES = "* too few questions to support this percentile"
+EARLY = "An early answer began before its question's last chunk was sent, and counts with a latency of 0."
 
 RECONSTRUCTION = {
     "pesq_wb": "PESQ\nWB",

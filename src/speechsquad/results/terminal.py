@@ -8,7 +8,7 @@ from rich.table import Table
 
 from speechsquad.metrics import Figures
 from speechsquad.results.folders import Run, Sweep
-from speechsquad.results.formats import FEW_SAMPLES, LABELS, RECONSTRUCTION, cell, fewer_scored
+from speechsquad.results.formats import EARLY, FEW_SAMPLES, LABELS, RECONSTRUCTION, cell, fewer_scored
 
 _RUN_ROWS = (
     *("bitrate_bps", *RECONSTRUCTION, "accuracy", "accuracy_sd", "macro_f1", "macro_f1_sd", "majority_accuracy", "cer"),
@@ -50,6 +50,7 @@ _SWEEP_COLUMNS = {
     "latency_p99_ms": "P99\nms",
     "audible_latency_p50_ms": "audible\nP50 ms",
     "speech_end_latency_p50_ms": "from end of\nspeech, P50",
+    "early": "early",
     "gap_percent": "gaps\n%",
     "predicted_mos": "DNSMOS",
     "questions_per_s": "q/s",
@@ -81,7 +82,7 @@ def show_run(run: Run) -> None:
 
 def show_sweep(sweep: Sweep, runs: Sequence[Run]) -> None:
     figures = [run.summary() | sweep.shared.get(run.id, {}) for run in runs]
-    keys = [key for key in _SWEEP_COLUMNS if any(key in row for row in figures)]
+    keys = [key for key in _SWEEP_COLUMNS if any(row.get(key) if key == "early" else key in row for row in figures)]
     table = Table("point", "status", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for key in keys:
         table.add_column(_SWEEP_COLUMNS[key], justify="right")
@@ -116,6 +117,7 @@ def _with_count(figures: Figures, key: str) -> str:
 
 def _notes(rows: Sequence[Figures], keys: Sequence[str]) -> list[str]:
     notes = [FEW_SAMPLES] if any(cell(row, key).endswith("*") for row in rows for key in keys) else []
+    notes += [EARLY] * any(row.get("early") for row in rows)
     for key, title in LABELS.items():
         notes += dict.fromkeys(f"{title}: {row[key]}" for row in rows if row.get(key))
     return notes

@@ -39,6 +39,7 @@ def capacity(
             "gap_percent": seen["gap_percent"] > gap_percent,
             "failed_percent": 100 * seen["all_failed"] / seen["all_questions"] > failed_percent,
             "early_percent": 100 * seen["early"] / seen["answered"] > early_percent,
+            "cut_short": seen["cut_short"] > 0,
             "min_f1": seen.get("f1", -1) < min_f1,
             "f1_drop": _f1_drop(run, probe) > f1_drop,
             "generator": generator_at_fault(figures),

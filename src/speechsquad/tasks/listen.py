@@ -58,6 +58,10 @@ def _answers(runs: Sequence[Run], count: int) -> list[tuple[str, Path]]:
             )
     if not kept or not (common := [id for id in kept[0] if all(id in others for others in kept)]):
         raise Problem("No question has its answer's audio in all of these runs")
+    if len(common) < count:
+        print(
+            f"Only {len(common)} question(s) have a kept answer that is not empty in every run; task.clips is {count}"
+        )
     chosen = sorted(common, key=lambda id: len({answers[id].answer for answers in kept}))[:count]
     return [
         (run.id, run.folder / ANSWERS / f"{answers[id].number}.wav")

@@ -17,6 +17,7 @@ from speechsquad.errors import Problem
 from speechsquad.files import cache_folder, digest, file_digest, write_whole
 
 MAX_CLIP_S = 600
+MAX_PEAK = 10  # a codec may overshoot; but most metrics would not notice one that gives 16-bit values
 RECIPE = 1  # raise it with any change to what is stored
 MAX_DELAY_S, CLEAR_MATCH, ENVELOPE_S = 0.5, 0.5, 0.02
 CLEAR_GAIN = 0.8  # a lag counts if it leaves no more than this share of the mismatch
@@ -67,6 +68,8 @@ class Store:
         audio = self.codec.decode(encoding.encoded)
         if not np.isfinite(audio.samples).all():
             raise Problem("the decoded audio is not finite")
+        if np.abs(audio.samples).max(initial=0) > MAX_PEAK:
+            raise Problem("the decoded audio is far outside ±1, the range of a codec's input and output")
         late = round(self.delay_s * audio.rate_hz)
         samples = audio.samples[late:] if late >= 0 else np.pad(audio.samples, (-late, 0))
         return Audio(samples[: round(encoding.seconds * audio.rate_hz)], audio.rate_hz)

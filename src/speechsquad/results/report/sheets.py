@@ -8,7 +8,7 @@ from speechsquad.data.csvfiles import table_text
 from speechsquad.metrics import Figures
 from speechsquad.metrics.paired import Difference
 from speechsquad.results.comparing import LATENCY, Point
-from speechsquad.results.formats import FEW_SAMPLES, RECONSTRUCTION, cell, fewer_scored, number
+from speechsquad.results.formats import EARLY, FEW_SAMPLES, RECONSTRUCTION, cell, fewer_scored, number
 
 LATENCIES = {f"latency_{key.lower()}_ms": f"{key}, ms" for key in ("Avg", "P50", "P90", "P95", "P99")}
 METRICS = {key: title.replace("\n", " ") for key, title in RECONSTRUCTION.items()}
@@ -42,6 +42,8 @@ def results(points: Sequence[Point], domains: Sequence[Figures]) -> Iterator[She
     columns = {"max_streams": "Most streams", "streams": "Streams", "rate": "Questions a second"} | LATENCIES
     note = f"From the last chunk sent to the first audio received. The intervals are from {spread}."
     columns |= {"gap_percent": "Gaps, %", "speech_end_latency_p50_ms": "P50 from the end of speech, ms"}
+    if any(point.figures.get("early") for point in points):
+        columns, note = columns | {"early": "Early answers"}, f"{note} {EARLY}"
     yield _sheet("SpeechSquad submission: latency", points, "latency_p50_ms", columns, note)
     voice = {"mos": "MOS", "predicted_mos": "DNSMOS, predicted", "answer_wer": "Answer WER"}
     differ = any(point.figures.get("distinct_questions", count) != count for point in points)
