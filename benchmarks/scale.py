@@ -1,6 +1,6 @@
 """Times whole commands on an input and on ten times as much. Run it on an otherwise idle machine.
 
-    python benchmarks/scale.py dev-v2.0.json start questions runs records clips
+    python benchmarks/scale.py dev-v2.0.json start questions spoken searches runs records clips
 
 `questions` voices all of the file first, unless that audio is cached. The codec tasks begin with an empty cache.
 """
@@ -93,6 +93,25 @@ def questions(squad: Path, folder: Path) -> None:
         pair("`squad_perf_client`, the same", sizes, lambda n: [*client, *(f.format(n) for f in files)], folder)
 
 
+def spoken(squad: Path, folder: Path) -> None:
+    words = "task=accuracy", "data=squad", f"data.path={squad}"
+    pair("`task=accuracy`, spoken", (300, 3000), lambda n: [*RUN, *words, f"questions={n}"], folder)
+
+
+def searches(squad: Path, folder: Path) -> None:
+    """Two probes each: of half the streams, and of all."""
+
+    def search(name: str, *words: str) -> None:
+        command = [*RUN, f"task={name}", "data=squad", f"data.path={squad}", *words]
+        pair(
+            f"`task={name}`, streams", (100, 1000), lambda n: [*command, f"streams={n // 2}", f"task.up_to={n}"], folder
+        )
+
+    search("calibrate")
+    with instant(300) as address:
+        search("capacity", f"target={address}")
+
+
 def runs(squad: Path, folder: Path) -> None:
     """Of 200 questions each. One real point is copied, since measuring 200 would take an hour."""
     words = "-m", "data=squad", f"data.path={squad}", "questions=200", "streams=32", "hydra.sweep.dir=one"
@@ -158,7 +177,7 @@ def clips(_: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, questions, runs, records, clips)}
+    parts = {part.__name__: part for part in (start, questions, spoken, searches, runs, records, clips)}
     parser = argparse.ArgumentParser()
     parser.add_argument("squad", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)

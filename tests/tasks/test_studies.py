@@ -166,3 +166,10 @@ def test_mechanical_turks_results_with_a_careless_rater(listening):
     good, poor = mos_of(folder)
     assert (good["mos"], poor["mos"], good["mos_raters"], good["mos_raters_removed"]) == (4, 2, 3 + earlier, 1)
     assert good["mos_low"] < 3.5 and "<th>MOS</th>" in write_report(folder / "outputs/sweep").read_text()
+
+
+def test_two_spellings_of_one_rater_are_not_counted_as_two_people(listening):
+    folder, right = listening
+    (folder / "typed.csv").write_text("rater,clip,rating\nAnn,{},4\nANN,{},4\n".format(*right))
+    failed = run(folder, "task=listen", "task.folder=test", "task.ratings=typed.csv", status=1)
+    assert "raters 'Ann' and 'ANN'" in failed.stderr

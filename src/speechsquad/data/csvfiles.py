@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -37,6 +38,15 @@ def read_table(path: Path) -> list[tuple[str, Row]]:
     if not rows:
         raise Problem(f"{path} has no rows below its header")
     return rows
+
+
+def check_spelling(names: Iterable[str], whose: str) -> None:
+    """Two spellings of one name would count as two classes, speakers or raters."""
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        plain = re.sub(r"[.,]0*$", "", unicodedata.normalize("NFKC", name).casefold())
+        if (other := spellings.setdefault(plain, name)) != name:
+            raise Problem(f"{whose} {other!r} and {name!r}; spell them alike, or apart")
 
 
 def table_text(names: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -22,8 +22,10 @@ def read_ratings(path: Path, clips: Container[str]) -> Iterator[Given]:
         for clip, score in pairs:
             if (name := PurePath(clip).stem) not in clips:
                 raise Problem(f"{where}: {clip!r} is no clip of this test; is task.folder the right folder?")
-            if not rater or not re.fullmatch(r"[1-5]([.,]0+)?", score):
-                raise Problem(f"{where}: a rating needs a rater, and a score from 1 to 5, not {score!r}")
+            if not rater:
+                raise Problem(f"{where}: the rating has no rater")
+            if not re.fullmatch(r"[1-5]([.,]0+)?", score):
+                raise Problem(f"{where}: a rating needs a score from 1 to 5, not {score!r}")
             yield rater, name, int(score[0])
 
 

@@ -1,8 +1,6 @@
 """What a linear probe can tell from a codec's latents."""
 
 import random
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -12,7 +10,8 @@ import numpy as np
 from pydantic import Field
 
 from speechsquad.config import Config, Count, LinearRecipe
-from speechsquad.data.corpus import Clip, read_corpus
+from speechsquad.data.corpus import read_corpus
+from speechsquad.data.csvfiles import check_spelling
 from speechsquad.errors import Problem
 from speechsquad.metrics import Figures
 from speechsquad.metrics.clips import classification_figures, coding_figures
@@ -32,7 +31,8 @@ def classify(
 ) -> Figures:
     corpus, load = corpus_of(config, run), codec_loader(config, needs_audio=False)
     clips = read_corpus(corpus, config.seed, needs=["label", "group", *["fold"] * (folds == "corpus")])
-    _check_spelling(clips)
+    for field in ("label", "group", "fold"):
+        check_spelling(filter(None, (getattr(clip, field) for clip in clips)), f"The corpus has the {field}s")
     from speechsquad.probes import linear
     from speechsquad.probes.folds import grouped_folds, held_out
 
@@ -67,16 +67,6 @@ def classify(
     if clips[0].group:
         figures["groups_in_several_folds"] = _groups_in_several_folds(records)
     return figures | coding_figures(records) | classification_figures([r for r in records if not r.error])
-
-
-def _check_spelling(clips: Sequence[Clip]) -> None:
-    """Two spellings of one name would count as two classes, or put one speaker on both sides."""
-    for field in ("label", "group", "fold"):
-        spellings: dict[str, str] = {}
-        for value in filter(None, (getattr(clip, field) for clip in clips)):
-            plain = re.sub(r"[.,]0*$", "", unicodedata.normalize("NFKC", value).casefold())
-            if (other := spellings.setdefault(plain, value)) != value:
-                raise Problem(f"The corpus has the {field}s {other!r} and {value!r}; spell them alike, or apart")
 
 
 def _groups_in_several_folds(records: Sequence[Classified]) -> int:

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from speechsquad.components.web import Url
 from speechsquad.config import Config, Count, UserPath, listed
+from speechsquad.data.csvfiles import check_spelling
 from speechsquad.data.ratings import read_ratings
 from speechsquad.errors import Problem
 from speechsquad.files import read_text, write_json
@@ -80,6 +81,7 @@ def _score(test: Path, files: Sequence[Path]) -> None:
     again = {(rating.rater, rating.clip) for rating in given}
     earlier = TypeAdapter(list[Rating]).validate_json(read_text(test / GIVEN)) if (test / GIVEN).exists() else []
     given += (rating for rating in earlier if (rating.rater, rating.clip) not in again)
+    check_spelling((rating.rater for rating in given), "The ratings have the raters")
     write_json(test / GIVEN, [*map(vars, given)])
     removed = careless_raters(given, key.attention, key.known)
     for rater, reason in removed.items():
