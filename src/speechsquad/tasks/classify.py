@@ -1,6 +1,7 @@
 """What a linear probe can tell from a codec's latents."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
