@@ -51,12 +51,12 @@ def start(squad: Path, folder: Path) -> None:
     commands = RUN, [BIN / "speechsquad"]
     for words in ("--help", *MISTAKES):
         row(f"`{words}`", *(timed([*c, *words.split()], folder, check=False).seconds for c in commands))
-    _first_question_s(RUN, folder, data)  # warms the caches
     for name, words in (
         ("the sample", ()),
         ("SQuAD", data),
         ("SQuAD, in microservices", (*data, "placement=microservices")),
     ):
+        _first_question_s(RUN, folder, words)  # warms the caches
         row(f"The first question of {name}", *(_first_question_s(command, folder, words) for command in commands))
     row("`task=check`", *(timed([*command, "task=check"], folder).seconds for command in commands))
 
