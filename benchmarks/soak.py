@@ -1,6 +1,6 @@
 """Holds the service at a load while other clients vanish, stall and send nonsense.
 
-    python benchmarks/soak.py --minutes 30 -- streams=42 data=squad
+    python benchmarks/soak.py --minutes 30 -- streams=46 data=squad
 
 Words after `--` go to the well-behaved client. It fails if one of that client's questions does, or has a gap.
 """
