@@ -1,4 +1,5 @@
 import datetime
+import gc
 import ipaddress
 
 import grpc
@@ -41,6 +42,11 @@ def own_cache(tmp_path, monkeypatch):
         (tmp_path / "cache" / name).symlink_to(cache_folder() / name)
     monkeypatch.setenv("SPEECHSQUAD_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+def pytest_collection_finish():
+    """The scripted servers run in this process, and would pause whenever the collector walked all that is imported."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

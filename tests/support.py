@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import shutil
 import threading
@@ -173,20 +174,41 @@ def short_recordings(folder, count=12, seconds=0.25):
 
 
 class Counting:
-    """A handler that notes how many calls are open, and answers with `script(that number)`."""
+    """A handler that notes how many calls are open, and answers with `script(that number)`.
 
-    def __init__(self, script):
-        self.script, self.open, self.most, self.calls, self.peers = script, set(), 0, 0, set()
+    It holds its answers until `together` calls have been open at once, so that their overlap is not left to luck.
+    """
+
+    def __init__(self, script, together=1):
+        self.script, self.open, self.most, self.calls, self.peers = script, 0, 0, 0, set()
+        self._together, self._changed = together, threading.Condition()
 
     def __call__(self, requests, context):
-        self.open.add(call := object())
-        self.most, self.calls = max(self.most, len(self.open)), self.calls + 1
-        self.peers.add(context.peer())
+        with self._changed:
+            self.open += 1
+            self.most, self.calls = max(self.most, self.open), self.calls + 1
+            self.peers.add(context.peer())
+            self._changed.notify_all()
         try:
             list(requests)
-            yield from answering(*self.script(len(self.open)))((), context)
+            with self._changed:
+                assert self._changed.wait_for(lambda: self.most >= self._together, 20)
+            yield from answering(*self.script(self.open))((), context)
         finally:
-            self.open.discard(call)
+            with self._changed:
+                self.open -= 1
+
+
+def held_after_one_answer(until):
+    """A handler that keeps a run from ending before the test has set the event `until`."""
+    calls = itertools.count()
+
+    def handler(requests, context):
+        list(requests)
+        assert not next(calls) or until.wait(60)
+        yield from (text(), sound(50))
+
+    return handler
 
 
 def mpirun(ranks):

@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -13,7 +15,7 @@ from speechsquad.components import models
 from speechsquad.results import tracking
 from speechsquad.results.folders import Run
 from tests.command import RUN_PY, run, start
-from tests.support import answering, mlflow_runs, performed, scripted, short_recordings, sound, text, wait_until
+from tests.support import held_after_one_answer, mlflow_runs, performed, scripted, short_recordings, wait_until
 
 CONVERTER = """
 import os, pathlib, sys, time
@@ -71,17 +73,17 @@ def test_a_service_that_dies_fails_its_point_with_the_end_of_its_log(tmp_path):
 
 
 def test_a_point_that_lost_a_worker_is_not_taken_over(tmp_path):
-    with scripted(answering(text(), sound(50))) as address:
-        words = f"target={address}", "questions=24", "generator.workers=2", "resume=true"
+    with scripted(held_after_one_answer(until=(struck := threading.Event()))) as address:
+        words = f"target={address}", "questions=8", "generator.workers=2", "resume=true"
         process, children = in_mid_run(tmp_path, *words, "hydra.run.dir=run")
-        wait_until(lambda: '"number":0' in (tmp_path / "run/requests.jsonl").read_text())
         children[-1].kill()
+        struck.set()
         process.communicate(timeout=60)
         recordings = process.args[2:4]
         run(tmp_path, *recordings, *words, "hydra.run.dir=again")
     first, again = Run.open(tmp_path / "run"), Run.open(tmp_path / "again")
     assert first.fingerprint == again.fingerprint and first.summary()["lost_workers"] == 1
-    assert again.summary()["answered"] == 24
+    assert again.summary()["answered"] == 8
 
 
 def test_a_converter_ends_with_its_parent_and_its_half_is_never_used(tmp_path, monkeypatch):
@@ -108,7 +110,7 @@ def test_logging_that_was_cut_off_is_completed_and_not_doubled(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "files", lambda _: signal.raise_signal(signal.SIGINT))
+        patch.setattr(Run, "files", Mock(side_effect=KeyboardInterrupt))
         tracking.log_run(done, None)
     run(tmp_path, "task=log", "task.sweep=run")
     (logged,) = (client := mlflow_runs(tmp_path)[0]).search_runs(["1"])

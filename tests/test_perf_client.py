@@ -18,8 +18,8 @@ TIMINGS = wire.Response(metadata=wire.Meta(component_timing={"tracing.speech_squ
 def client(tmp_path):
     short_recordings(tmp_path, count=6)
 
-    def client(*flags, command=CLIENT, status=0):
-        server = Counting(lambda _: (text("Ada", "Who?"), 0.3, sound(200), sound(100), TIMINGS))
+    def client(*flags, command=CLIENT, status=0, together=1):
+        server = Counting(lambda _: (text("Ada", "Who?"), 0.3, sound(200), sound(100), TIMINGS), together)
         with scripted(server) as address:
             files = (
                 "--squad_questions_json=m.jsonl",
@@ -39,7 +39,7 @@ def lines(path):
 
 @pytest.mark.punctual
 def test_the_report_and_the_files(client, tmp_path):
-    server, report = client("--num_parallel_requests=3", "--num_iterations=2")
+    server, report = client("--num_parallel_requests=3", "--num_iterations=2", together=3)
     assert (server.calls, server.most) == (12, 3)
     median = re.search(r"Client Latency \(ms\):\n\s+Median\s+90th\s+95th\s+99th\s+Avg\n\s+(\S+)", report)[1]
     assert 300 <= float(median) < 360 and "tracing.speech_squad.asr_latency:7 ms" in report
@@ -53,9 +53,8 @@ def test_the_report_and_the_files(client, tmp_path):
 
 
 @pytest.mark.parametrize("flag", ["--notrue_concurrency", "--true_concurrency=false"])
-@pytest.mark.punctual
 def test_without_true_concurrency_a_stream_does_not_wait_for_its_answer(client, tmp_path, flag):
-    server, _ = client(flag, "--noprint_results")
+    server, _ = client(flag, "--noprint_results", together=2)
     assert server.calls == 6 and server.most > 1 and not (tmp_path / "final_results").exists()
 
 
@@ -64,7 +63,7 @@ def test_a_bad_flag_is_named(client):
 
 
 def test_under_mpi_each_rank_has_its_folder_and_the_report_is_pooled(client, tmp_path):
-    server, report = client("--num_parallel_requests=4", command=[*mpirun(2), *CLIENT])
+    server, report = client("--num_parallel_requests=4", command=[*mpirun(2), *CLIENT], together=4)
     assert (server.calls, server.most, report.count("Final Report")) == (6, 4, 1)
     rows = [lines(tmp_path / f"final_results/proc{rank}/squad_output_wave.json") for rank in (0, 1)]
     assert sorted(row["qid"] for row in rows[0] + rows[1]) == [f"q{number}" for number in range(6)]

@@ -115,7 +115,7 @@ def test_scaling_stops_at_overload_and_is_logged_later(tmp_path):
 
 
 def test_timed_points_take_turns_under_the_parallel_runner(tmp_path):
-    with scripted(handler := Counting(lambda _: (text(), sound(50)))) as address:
+    with scripted(handler := Counting(lambda _: (text(), sound(50)), together=2)) as address:
         words = f"target={address}", "streams=2", "questions=8", "seed=1,2", *short_recordings(tmp_path)
         run(tmp_path, "runner=parallel", *words, "hydra.sweep.dir=sweep")
     assert handler.most == 2 and len(mlflow_runs(tmp_path)[1]) == 3

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 
 import psutil
 import pytest
@@ -35,14 +36,15 @@ def test_a_sweep_on_two_ranks_agrees_with_one_process(tmp_path):
 
 
 def test_a_rank_that_hangs_makes_the_run_invalid_and_the_job_ends(tmp_path):
-    with scripted(support.answering(text(), sound(100))) as address:
-        words = f"target={address}", "questions=60", "generator.lost_after_s=4", "hydra.run.dir=run"
+    with scripted(support.held_after_one_answer(until=(struck := threading.Event()))) as address:
+        words = f"target={address}", "questions=8", "generator.lost_after_s=4", "hydra.run.dir=run"
         job = start(tmp_path, *words, *short_recordings(tmp_path), command=two_ranks())
         records = tmp_path / "run/requests.jsonl"
-        support.wait_until(lambda: records.exists() and '"worker":1' in records.read_text())
+        support.wait_until(lambda: records.exists() and records.stat().st_size)
         ranks = [p for p in psutil.Process(job.pid).children(recursive=True) if str(ROOT / "run.py") in p.cmdline()]
         (second,) = (p for p in ranks if p.environ().get("OMPI_COMM_WORLD_RANK") == "1")
         second.suspend()
+        struck.set()
         job.communicate(timeout=90)
     figures = json.loads((tmp_path / "run/summary.json").read_text())
     assert (

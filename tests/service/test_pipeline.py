@@ -20,7 +20,6 @@ from speechsquad.service.riva.microservices import serving_stage
 from speechsquad.service.scheduler import Urgency
 from speechsquad.service.server import serving_pipeline
 
-pytestmark = pytest.mark.punctual
 HOST, SECOND = "127.0.0.1", np.full(22050, 0.5, np.float32)
 
 
@@ -64,7 +63,7 @@ class Listener:
 
 
 SETTINGS = Service(
-    work_ahead=True, oldest_first=True, reuse_no_answer=True, batch_size=4, max_streams=3, idle_timeout_s=1
+    work_ahead=True, oldest_first=True, reuse_no_answer=True, batch_size=4, max_streams=3, idle_timeout_s=4
 )
 
 
@@ -77,7 +76,7 @@ def within(request):
         async with AsyncExitStack() as stack:
             stages = [engines] * 3
             if request.param == "microservices":
-                roomy = SETTINGS.model_copy(update={"max_streams": 9, "idle_timeout_s": 9})
+                roomy = SETTINGS.model_copy(update={"max_streams": 9, "idle_timeout_s": 60})
                 uris = [await stack.enter_async_context(serving_stage(s, engines, roomy, 2, HOST, 0)) for s in STAGES]
                 clients = zip((RivaRecognizer, RivaReader, RivaSynthesizer), uris, strict=True)
                 stages = [await asyncio.to_thread(client, [uri]) for client, uri in clients]
@@ -94,10 +93,12 @@ def within(request):
     return lambda test: asyncio.run(main(test))
 
 
-async def turn_of(pipeline, engines, early, late, passage="p"):
+async def turn_of(pipeline, engines, early, late, passage="p", calls_ahead=2):
+    calls = len(engines.calls) + calls_ahead
     with pipeline.turn(passage) as turn:
         turn.hear(early)
-        await asyncio.sleep(0.3)
+        await asyncio.sleep(0.1)
+        await wait_for(lambda: len(engines.calls) >= calls)
         before = list(engines.calls)
         turn.hear(late)
         answer = await turn.answer(await turn.transcript())
@@ -129,7 +130,7 @@ def test_a_wrong_guess_is_not_used(within):
 def test_an_answer_of_punctuation_has_audio(within):
     @within
     async def _(pipeline, engines, infer):
-        assert (await turn_of(pipeline, engines, SECOND, SECOND, "dots"))[1:] == ("...", pipeline.tts.rate_hz // 5)
+        assert (await turn_of(pipeline, engines, SECOND, SECOND, "dots", 1))[1:] == ("...", pipeline.tts.rate_hz // 5)
 
 
 def test_an_item_that_raises_in_a_batch_fails_its_own_question_by_name(within):
@@ -167,7 +168,7 @@ def test_a_service_that_is_never_idle_keeps_no_finished_question():
         pipeline.scheduler.submit(gate.wait, Urgency.WAITING, 0)
         try:
             for _ in range(3):
-                before, answer, _ = await turn_of(pipeline, engines, SECOND, SECOND)
+                before, answer, _ = await turn_of(pipeline, engines, SECOND, SECOND, calls_ahead=0)
                 assert "La?" not in before and answer == "LA LA?"
             await asyncio.sleep(0)
             return len(engines.listeners)

@@ -5,8 +5,7 @@ import pytest
 
 from speechsquad.components.work import ALONE, Batched
 from speechsquad.service.scheduler import Scheduler, Urgency
-
-pytestmark = pytest.mark.punctual
+from tests.support import wait_until
 
 
 def held_then_released(jobs, **settings):
@@ -140,7 +139,7 @@ def test_items_gather_while_an_exclusive_call_is_under_way():
         futures = []
         for item in range(6):
             futures.append(scheduler.submit(lambda item=item: work(item), Urgency.WAITING, item).future)
-            await asyncio.sleep(0.05)
+            wait_until(lambda item=item: sizes and len(scheduler._held[device]) == item, 20)
         gate.set()
         assert await asyncio.gather(*futures) == list(range(6)) and sizes == [1, 5]
         scheduler.close()

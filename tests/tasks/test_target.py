@@ -32,7 +32,7 @@ def test_mutual_tls_carries_the_key_which_is_saved_nowhere(tmp_path, credentials
 
 def test_a_server_that_hangs_up_early_has_neither_a_valid_latency_nor_any_capacity(tmp_path):
     with scripted(lambda *_: iter([text(), sound(100)])) as address:
-        words = f"target={address}", "questions=4", *short_recordings(tmp_path)
+        words = f"target={address}", "questions=4", *short_recordings(tmp_path, seconds=20)
         shown = run(tmp_path, "-m", *words, "streams=1", "hydra.sweep.dir=sweep").stdout
         found = summary(tmp_path, *words, "task=capacity", "streams=1", "task.early_percent=100")
     for told in shown, (tmp_path / "sweep/report.md").read_text():

@@ -19,6 +19,7 @@ from speechsquad.records import RECORDS, USAGE
 # A question's start and its answer cost about as much as this many chunks in each of its seconds.
 ANSWER_CHUNKS_PER_S = 3
 CHUNKS_PER_WORKER_S = 20_000
+START_S = 30  # a worker can say nothing until Python has imported its libraries
 
 
 def workers_needed(plan: Plan, spare_cores: int) -> int:
@@ -72,7 +73,7 @@ class _Progress:
     """How far each worker has come. One that ends or falls silent is lost, and the others go on without it."""
 
     def __init__(self, workers: int, lost_after_s: float) -> None:
-        self.live = dict.fromkeys(range(workers), time.monotonic())  # when each was last heard
+        self.live = dict.fromkeys(range(workers), time.monotonic() + START_S)  # when each one's silence began
         self.told: list[str] = []
         self.faults: list[str] = []
         self._reached: dict[str, set[int]] = {point: set() for point in COMMAND_AFTER}
