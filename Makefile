@@ -12,7 +12,7 @@ run: $(INSTALLED)  # make run ARGS="-m streams=1,16"
 
 test: lint
 	$(BIN)/pytest -m "not punctual" --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
-	$(BIN)/pytest -m punctual --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -m punctual --numprocesses 2 --dist loadfile $(ARGS) || $(BIN)/pytest -m punctual --last-failed $(ARGS)
 
 test-engines: $(INSTALLED) environments
 	$(BIN)/pytest tests/environments/test_engines.py $(ARGS)

@@ -12,6 +12,8 @@ from speechsquad import cli
 
 RUN_PY = sys.executable, Path(__file__).parents[1] / "run.py"
 TIMEOUT_S = 300
+# The service would fill idle cores, which other tests need. For those that are not about the service's own work.
+THRIFTY = "service.work_ahead=false", "placement.threads=1"
 OURS = "speechsquad.runner", "speechsquad.tasks.benchmark", "speechsquad.results.report"
 # Importing these is most of a short command's time, so `run` forks from a process that has done so.
 FORKS = multiprocessing.get_context("forkserver")

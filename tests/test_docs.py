@@ -12,7 +12,7 @@ import pytest
 from speechsquad.data.corpus import SAMPLE
 from speechsquad.results.finding import runs_in
 from tests import support
-from tests.command import run, summary
+from tests.command import THRIFTY, run, summary
 from tests.support import ROOT, scripted, sound, spoken, squad_file, text
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,6 +21,7 @@ NEEDS_MORE = "placement=cuda|qa=openai|task.host=|asr=riva"  # than this machine
 QUICKER = {  # a pattern in a command, and the settings that then replace its own
     r"^(?!.*(task=|sweep=))|task=(capacity|accuracy|voice)|sweep=": "questions=2",
     r"streams=\d+(,\d+)*|sweep=scaling": "streams=2",
+    r"^(?!.*(task=|target=))|task=capacity": " ".join(THRIFTY),
     r"task=capacity": "task.up_to=2 task.p95_ms=60000",
     r"data=squad|sweep=|^(?!.*(task=|data\.path))|task=capacity": "data.path=dev-v2.0.json",
     r"task=reconstruct": "corpus.clips=1 task.metrics=[si_sdr]",

@@ -14,7 +14,7 @@ import pytest
 from speechsquad.components import models
 from speechsquad.results import tracking
 from speechsquad.results.folders import Run
-from tests.command import RUN_PY, run, start
+from tests.command import RUN_PY, THRIFTY, run, start
 from tests.support import held_after_one_answer, mlflow_runs, performed, scripted, short_recordings, wait_until
 
 CONVERTER = """
@@ -52,7 +52,7 @@ def all_end(processes):
     ],
 )
 def test_no_process_survives_the_runner(tmp_path, number, status, runner):
-    words = "questions=1,500", runner, "hydra.sweep.dir=sweep"
+    words = "questions=1,500", runner, "hydra.sweep.dir=sweep", *THRIFTY
     process, children = in_mid_run(tmp_path, *words, point="sweep/1")
     process.send_signal(number)
     assert all_end(children) and len(children) >= 2
@@ -64,7 +64,7 @@ def test_no_process_survives_the_runner(tmp_path, number, status, runner):
 
 
 def test_a_service_that_dies_fails_its_point_with_the_end_of_its_log(tmp_path):
-    process, children = in_mid_run(tmp_path, "questions=500", "hydra.run.dir=run")
+    process, children = in_mid_run(tmp_path, "questions=500", "hydra.run.dir=run", *THRIFTY)
     (service,) = (child for child in children if "speechsquad.service" in child.cmdline())
     service.send_signal(signal.SIGSEGV)
     _, errors = process.communicate(timeout=60)

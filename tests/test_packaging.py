@@ -4,6 +4,7 @@ import subprocess
 import sys
 import zipfile
 
+from tests.command import THRIFTY
 from tests.support import ROOT
 
 
@@ -22,5 +23,6 @@ def test_the_wheel_holds_every_config_and_runs_outside_the_checkout(tmp_path):
         [sys.executable, "-c", "import speechsquad; print(speechsquad.__file__)"], **options
     )
     assert where.decode().startswith(str(site))
-    subprocess.run([site / "bin/speechsquad", "questions=2", "hydra.run.dir=run"], check=True, **options)
+    words = "questions=2", "streams=2", "hydra.run.dir=run", *THRIFTY
+    subprocess.run([site / "bin/speechsquad", *words], check=True, **options)
     assert json.loads((tmp_path / "run/summary.json").read_text())["answered"] == 2

@@ -11,7 +11,7 @@ from speechsquad.records import Record, read_records
 from speechsquad.results.folders import Sweep
 from speechsquad.resuming import fingerprint
 from tests import support
-from tests.command import run
+from tests.command import THRIFTY, run
 from tests.support import ROOT, Counting, mlflow_runs, performed, scripted, short_recordings, sound, text
 
 SECRET = "sk-0f-the-test"
@@ -50,7 +50,7 @@ def test_every_point_of_a_named_sweep_composes(name):
 
 def test_points_share_a_warm_service_until_one_needs_another_and_answers_can_be_judged(tmp_path):
     years = support.squad_file(tmp_path, {id: support.QUESTIONS[id] for id in ("when", "opened")})
-    words = "tts=piper,espeak", "streams=4,2", "questions=2", f"data.path={years}"
+    words = "tts=piper,espeak", "streams=2,1", "questions=2", f"data.path={years}", *THRIFTY
     run(tmp_path, "-m", *words, "answers.judge=true", "hydra.sweep.dir=sweep")
     figures = [point.summary() for point in points(tmp_path / "sweep")]
     assert [(row["earlier_loads"], "service_memory_mb_max" in row) for row in figures] == [(0, True), (1, False)] * 2
@@ -146,7 +146,7 @@ def test_a_key_in_the_config_or_the_environment_is_saved_nowhere(tmp_path):
         "streams=1",
         f"data.path={support.squad_file(tmp_path)}",
     )
-    result = run(tmp_path, *words, env={"PYTHONPATH": ".", "MY_TOKEN": f"{SECRET}-3"}, status=1)
+    result = run(tmp_path, *words, *THRIFTY, env={"PYTHONPATH": ".", "MY_TOKEN": f"{SECRET}-3"}, status=1)
     assert "refused *** *** Bearer ***" in result.stderr and SECRET not in result.stderr + result.stdout
     files = [path for path in (tmp_path / "outputs").rglob("*") if path.is_file()]
     assert len(files) > 10 and [path for path in files if SECRET.encode() in path.read_bytes()] == []

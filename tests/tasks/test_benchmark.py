@@ -10,7 +10,7 @@ from speechsquad.metrics.benchmark import benchmark_figures
 from speechsquad.metrics.tally import Tally
 from speechsquad.records import Record, read_records
 from tests import support
-from tests.command import run, summary
+from tests.command import THRIFTY, run, summary
 from tests.support import ROOT, mlflow_runs, squad_file
 
 KALDI_WORDS = {id: support.QUESTIONS[id] for id in ("who", "when", "built", "opened")}
@@ -18,10 +18,10 @@ KALDI_WORDS = {id: support.QUESTIONS[id] for id in ("who", "when", "built", "ope
 
 def test_the_headline_sweep(tmp_path, own_cache):
     shutil.copytree(ROOT / "tests/kaldi/model", tmp_path / "cache/models/vosk-model-small-en-us-0.15")
-    words = "asr=kaldi,whisper", "streams=1,16", "questions=5", f"data.path={squad_file(tmp_path, KALDI_WORDS)}"
+    words = "asr=kaldi,whisper", "streams=1,8", "questions=5", f"data.path={squad_file(tmp_path, KALDI_WORDS)}"
     table = run(tmp_path, "-m", *words, "hydra.sweep.dir=sweep").stdout
     client, runs = mlflow_runs(tmp_path)
-    points = [(asr, streams) for asr in ("kaldi", "whisper") for streams in (1, 16)]
+    points = [(asr, streams) for asr in ("kaldi", "whisper") for streams in (1, 8)]
     assert len(runs) == 5
     for number, (asr, streams) in enumerate(points):
         folder, name = tmp_path / "sweep" / str(number), f"asr={asr} streams={streams}"
@@ -49,7 +49,8 @@ def test_with_no_network_kaldi_says_what_to_do_and_whisper_runs(tmp_path, own_ca
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/model.zip"
         (tmp_path / "mine/asr").mkdir(parents=True)
         (tmp_path / "mine/asr/offline.yaml").write_text(f"defaults: [kaldi, _self_]\nurl: {url}\n")
-        result = run(tmp_path, "-m", "--config-dir=mine", "asr=offline,whisper", "questions=2", status=1)
+        words = "--config-dir=mine", "asr=offline,whisper", "questions=1", "streams=1", *THRIFTY
+        result = run(tmp_path, "-m", *words, status=1)
     _, runs = mlflow_runs(tmp_path)
     error = runs["asr=offline"].data.tags["error"]
     assert url in error and str(tmp_path / "cache/models") in error

@@ -8,7 +8,7 @@ import sys
 
 import psutil
 
-from tests.command import run, start, summary
+from tests.command import THRIFTY, run, start, summary
 from tests.support import ROOT, squad_file, wait_until
 
 PLUGIN = """
@@ -54,7 +54,7 @@ def test_replicas_on_chosen_cores_in_another_environment(tmp_path):
 
 def test_a_microservice_that_dies_fails_the_point_with_its_log_and_none_survives(tmp_path):
     words = "placement=microservices", "questions=500", f"data.path={squad_file(tmp_path)}", "hydra.run.dir=run"
-    with start(tmp_path, *words) as process:
+    with start(tmp_path, *words, *THRIFTY) as process:
         wait_until((tmp_path / "run/requests.jsonl").exists)
         children = psutil.Process(process.pid).children()
         (reader,) = (c for c in children if any(f.path.endswith("service-qa-0.log") for f in c.open_files()))
