@@ -1,5 +1,6 @@
 """Reads audio in any format that FFmpeg knows."""
 
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,6 +10,7 @@ import numpy as np
 from speechsquad.audio import MAX_QUESTION_S, MAX_RATE_HZ, MIN_RATE_HZ, Audio
 from speechsquad.errors import Problem
 
+FRAME_SAMPLES = 32_768  # a file's own frames are so short that Python would take most of the time
 OPTIONS = {
     "protocol_whitelist": "none",  # or a playlist could open other files or addresses
     "max_probe_packets": "1",  # or most of a WAV file's time would go on testing whether its PCM is really DTS
@@ -26,12 +28,12 @@ def read_audio(path: Path, max_s: float = MAX_QUESTION_S) -> Audio:
 def decode_audio(file: BinaryIO, name: str, max_s: float) -> Audio:
     """With its channels mixed down."""
     pieces, count, rate_hz = [], 0, 0
-    to_float = av.AudioResampler(format="flt")
+    to_float = av.AudioResampler(format="flt", frame_size=FRAME_SAMPLES)
     try:
         with av.open(file, "r", container_options=OPTIONS) as media:
             if not media.streams.audio:
                 raise Problem(f"{name} holds no audio")
-            for decoded in media.decode(audio=0):
+            for decoded in chain(media.decode(audio=0), [None]):  # which flushes the last frame
                 for frame in to_float.resample(decoded):
                     pieces.append(frame.to_ndarray().reshape(frame.samples, -1).mean(axis=1, dtype=np.float32))
                     count, rate_hz = count + frame.samples, frame.sample_rate
