@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 CONDA ?= micromamba
 ENVIRONMENTS := .envs/espnet .envs/torchaudio
 
-.PHONY: run test test-engines test-slurm environments lint ui lock wire
+.PHONY: run test test-engines test-gpu test-slurm environments lint ui lock wire
 
 run: $(INSTALLED)  # make run ARGS="-m streams=1,16"
 	$(BIN)/python run.py $(ARGS)
@@ -16,6 +16,9 @@ test: lint
 
 test-engines: $(INSTALLED) environments
 	$(BIN)/pytest tests/environments/test_engines.py $(ARGS)
+
+test-gpu: $(INSTALLED)
+	$(BIN)/pytest tests/environments/test_gpu.py $(ARGS)
 
 test-slurm: $(INSTALLED)
 	$(BIN)/pytest tests/environments/test_slurm.py $(ARGS)

@@ -1,4 +1,4 @@
-"""Whether the device that a placement asks for is there. One that is not is an error, never a reason to use the CPU."""
+"""The device that a placement asks for. One that is not there is an error, never a reason to use the CPU."""
 
 import ctypes
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 from speechsquad.errors import Problem
 
 
-def device_name(device: str) -> str:
-    """As a run records it."""
+def use_device(device: str) -> str:
+    """Check it, and set PyTorch up for it. The result is its name, as a run records it."""
     if device == "cpu":
         return device
     if not _has_driver():  # known at once, while importing PyTorch takes seconds
@@ -17,6 +17,9 @@ def device_name(device: str) -> str:
     index, count = torch.device(device).index or 0, torch.cuda.device_count()
     if index >= count:
         raise Problem(f"The placement asks for {device}, but PyTorch {torch.__version__} sees {count or 'no'} GPU(s)")
+    torch.backends.cudnn.allow_tf32 = False  # or "float32" convolutions and LSTMs would keep 10 bits
+    torch.backends.cudnn.deterministic = True
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it compiles for each new shape, and every question has its own
     return f"cuda:{index} ({torch.cuda.get_device_name(index)})"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from speechsquad.components import models
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.errors import Problem, cause
 from speechsquad.files import cache_folder, digest
 
@@ -19,7 +19,7 @@ class EspnetEngine:
         import torch
         from espnet_model_zoo.downloader import ModelDownloader
 
-        self.device = device_name(device)
+        self.device = use_device(device)
         torch.set_num_threads(threads)
         if (path := Path(model).expanduser()).is_file():
             model, version = str(path), models.local(path.parent, (path.name,)).version

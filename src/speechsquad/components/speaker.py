@@ -10,7 +10,7 @@ import torch
 
 from speechsquad.audio import Samples
 from speechsquad.components import models, torching
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.errors import Problem, missing
 from speechsquad.spectra import magnitudes, mel_filters
 
@@ -25,7 +25,7 @@ class NotFetched(Problem):
 
 def speaker_model(name: str, device: str) -> tuple[str, Embed]:
     """Its version, and the function that gives a vector of length 1."""
-    device_name(device)
+    use_device(device)
     version, embed = _resemblyzer(device) if name == RESEMBLYZER else _x_vector(name, device)
 
     def whole(samples: Samples) -> Samples:

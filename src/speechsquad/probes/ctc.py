@@ -62,13 +62,13 @@ class Probe(torch.nn.Module):  # type: ignore[misc]
         return self.output(x).log_softmax(2)
 
     def losses(self, examples: Sequence[Example], log_probabilities: Any) -> Any:
-        """For each character. One that training never showed is left out."""
+        """For each character. One that training never showed is left out. A GPU's gradient of CTC would vary by run."""
         targets = [[self._ids[letter] for letter in example.text if letter in self._ids] for example in examples]
         lengths = torch.tensor([*map(len, targets)])
-        flat = torch.tensor([*itertools.chain(*targets)], dtype=torch.long, device=log_probabilities.device)
+        flat = torch.tensor([*itertools.chain(*targets)], dtype=torch.long)
         frames = torch.tensor([example.frames for example in examples])
-        losses = functional.ctc_loss(log_probabilities.transpose(0, 1), flat, frames, lengths, BLANK, "none")
-        return losses / lengths.clamp(min=1).to(losses.device)
+        losses = functional.ctc_loss(log_probabilities.cpu().transpose(0, 1), flat, frames, lengths, BLANK, "none")
+        return losses / lengths.clamp(min=1)
 
     def transcripts(self, examples: Sequence[Example], log_probabilities: Any) -> list[str]:
         paths = (row[: e.frames] for row, e in zip(log_probabilities.argmax(2).tolist(), examples, strict=True))

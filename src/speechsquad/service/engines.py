@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.config import STAGES, Config, Stage, bound
 from speechsquad.errors import Problem
 from speechsquad.hiding import hidden
@@ -46,7 +46,7 @@ def check_engines(config: Config, stages: tuple[Stage, ...] = STAGES) -> None:
             engine_loader(config, stage)
     for place in map(config.placement.of, stages):
         if place.device != "cpu" and not place.python:
-            device_name(place.device)
+            use_device(place.device)
 
 
 def describe(engine: Any) -> Description:

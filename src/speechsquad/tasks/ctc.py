@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from speechsquad.audio import Samples
 from speechsquad.components.codec.store import Store
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.config import Config, Corpus, CtcRecipe
 from speechsquad.data.corpus import Clip, read_corpus
 from speechsquad.errors import Problem
@@ -34,7 +34,7 @@ def ctc(config: Config, run: Run, train: str | None, dev: str | None, test: str 
     from speechsquad.probes.ctc import Example, Probe, repeated
     from speechsquad.probes.training import Training, evaluate
 
-    device = device_name(config.placement.codec.device)
+    device = use_device(config.placement.codec.device)
     store, pairs = load(), []
     figures = labels_of(corpus, store, run) | {"probe_device": device}
     for split, clips in splits.items():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from speechsquad.audio import Samples, joined
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.components.work import Steps
 from speechsquad.config import Count
 from speechsquad.errors import Problem, cause
@@ -21,7 +21,7 @@ class Emformer:
         import torch
         import torchaudio
 
-        self.device, self._device, self._beam = device_name(device), device, beam
+        self.device, self._device, self._beam = use_device(device), device, beam
         torch.set_num_threads(threads)
         try:
             chosen = pkgutil.resolve_name(bundle)

@@ -6,7 +6,7 @@ from speechsquad.audio import Samples
 from speechsquad.components import FloatPrecision, models
 from speechsquad.components.asr import WholeQuestion
 from speechsquad.components.asr.segments import segments
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.components.work import Batched, Steps
 
 MAX_TOKENS = 224
@@ -16,7 +16,7 @@ class Transformers:
     def __init__(self, model: str, device: str = "cpu", precision: FloatPrecision | None = None, threads: int = 1):
         from speechsquad.components import torching
 
-        self.device = device_name(device)
+        self.device = use_device(device)
         self.precision = precision or ("float32" if device == "cpu" else "float16")
         import transformers
 

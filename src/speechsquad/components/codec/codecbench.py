@@ -10,7 +10,7 @@ import numpy as np
 
 from speechsquad.audio import Audio, Samples
 from speechsquad.components.codec import Encoded
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.config import Count, Target, UserPath, bound
 from speechsquad.errors import Problem, cause
 from speechsquad.files import source_files
@@ -30,7 +30,7 @@ class CodecBenchModel:
     ) -> None:
         import torch
 
-        self.device, self._device, self._name = device_name(device), device, model.get("_target_")
+        self.device, self._device, self._name = use_device(device), device, model.get("_target_")
         torch.manual_seed(0)
         self._model = bound("codec.model", model)()
         if weights:

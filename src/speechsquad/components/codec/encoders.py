@@ -8,7 +8,7 @@ import numpy as np
 from speechsquad.audio import Audio, Samples
 from speechsquad.components import models
 from speechsquad.components.codec import Encoded
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 
 WINDOW_S = 30
 
@@ -19,7 +19,7 @@ class SpeechEncoder:
 
         from speechsquad.components import torching
 
-        self.device, source, self._layer = device_name(device), models.fetch(model), layer
+        self.device, source, self._layer = use_device(device), models.fetch(model), layer
         network = torching.pretrained("AutoModel", source.folder, device, "float32", 1, "encoding speech")
         self._features = AutoFeatureExtractor.from_pretrained(source.folder)
         self._encoder = network.encoder if network.config.model_type == "whisper" else network

@@ -9,7 +9,7 @@ import numpy as np
 from speechsquad.audio import Audio, Samples
 from speechsquad.components import models
 from speechsquad.components.codec import Encoded
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.config import Count
 from speechsquad.errors import Problem
 
@@ -24,7 +24,7 @@ class _Quantized:
     def __init__(self, model: str, codebooks: Count, device: str = "cpu") -> None:
         from speechsquad.components import torching
 
-        self.device, source = device_name(device), models.fetch(model)
+        self.device, source = use_device(device), models.fetch(model)
         self._model = torching.pretrained(self.kind, source.folder, device, "float32", 1, self.kind)
         config = self._model.config
         most = getattr(config, "n_codebooks", None) or config.num_quantizers

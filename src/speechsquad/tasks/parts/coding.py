@@ -7,7 +7,7 @@ from tqdm.contrib.concurrent import thread_map
 
 from speechsquad.audio import Samples
 from speechsquad.components.codec.store import Store
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.config import Config, Corpus, bound
 from speechsquad.data.corpus import SAMPLE, Clip, corpus_label
 from speechsquad.errors import Problem, cause
@@ -39,7 +39,7 @@ def codec_loader(config: Config, needs_audio: bool) -> Callable[[], Store]:
 def corpus_of(config: Config, run: Run) -> Corpus:
     if not config.corpus:
         raise Problem("This task needs a corpus")
-    device_name(config.placement.codec.device)
+    use_device(config.placement.codec.device)
     run.depends_on(*CODEC_SETTINGS, "corpus", "placement.workers")
     return config.corpus
 

@@ -10,7 +10,7 @@ from speechsquad.components.asr.segments import is_steady, segments
 from speechsquad.components.asr.whisper.decoding import Decoded, Decoder, Network
 from speechsquad.components.asr.whisper.hints import Hints
 from speechsquad.components.asr.whisper.window import RATE_HZ, window
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.components.work import Steps, steps
 
 MAX_SHORT_WINDOW_S = 15  # beyond it a short window saves little, and may end the transcript at a sentence's end
@@ -38,7 +38,7 @@ class Whisper:
         else:
             from speechsquad.components.asr.whisper.batched import BatchedNetwork
 
-            self.device, source = device_name(device), models.fetch(model)
+            self.device, source = use_device(device), models.fetch(model)
             self.network = BatchedNetwork(source.folder, device, self.precision, threads)
         self.version = source.version
         self.use_passage, self.short_window, self.check_drafts = use_passage, short_window, check_drafts

@@ -8,7 +8,7 @@ from pydantic import Field
 from tokenizers import Tokenizer
 
 from speechsquad.components import Precision, models, runtime
-from speechsquad.components.devices import device_name
+from speechsquad.components.devices import use_device
 from speechsquad.components.qa import Answer
 from speechsquad.components.qa.extractive.spans import best_span
 from speechsquad.components.work import Steps, steps
@@ -47,7 +47,7 @@ class ExtractiveReader:
 
             from speechsquad.components.qa.extractive.batched import BatchedNetwork
 
-            self.device, source = device_name(device), models.fetch(model)
+            self.device, source = use_device(device), models.fetch(model)
             self._network = BatchedNetwork(source.folder, device, self.precision, threads)
             self._tokenizer = AutoTokenizer.from_pretrained(source.folder).backend_tokenizer
         self.version = source.version
