@@ -19,7 +19,7 @@ KALDI_WORDS = {id: support.QUESTIONS[id] for id in ("who", "when", "built", "ope
 def test_the_headline_sweep(tmp_path, own_cache):
     shutil.copytree(ROOT / "tests/kaldi/model", tmp_path / "cache/models/vosk-model-small-en-us-0.15")
     words = "asr=kaldi,whisper", "streams=1,8", "questions=5", f"data.path={squad_file(tmp_path, KALDI_WORDS)}"
-    table = run(tmp_path, "-m", *words, "hydra.sweep.dir=sweep").stdout
+    table = run(tmp_path, "-m", *words, *THRIFTY, "hydra.sweep.dir=sweep").stdout
     client, runs = mlflow_runs(tmp_path)
     points = [(asr, streams) for asr in ("kaldi", "whisper") for streams in (1, 8)]
     assert len(runs) == 5
