@@ -46,7 +46,7 @@ def capacity() -> None:
             found = measure("task=capacity", f"target={address}", f"streams={start}", *words)
         row(name, *(found.get(key, "") for key in ("max_streams", "latency_p95_ms", "next_streams", "bound_by")))
         most.append(found["max_streams"])
-    row("times as many", most[1] / most[0], "", "", "")
+    row("times as many", most[1] / most[0] if most[0] else "", "", "", "")
 
 
 def accuracy(*asked: str) -> None:
