@@ -2,7 +2,8 @@
 
     python benchmarks/gpu.py --device cuda --precision float16 -- data=squad questions=512
 
-Both sides get batches of the same size, in the same precision. Words after `--` go to our runs.
+Both sides get batches of the same size, in the same precision, with the same settings of cuDNN.
+Words after `--` go to our runs.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from common import arguments, head, measure, row
 
 from speechsquad.audiofiles import read_audio
 from speechsquad.components import models
+from speechsquad.components.devices import use_device
 from speechsquad.data.manifest import read_manifest
 from speechsquad.data.squad import read_squad
 
@@ -30,6 +32,7 @@ def outcomes(figures: dict) -> dict[str, tuple[str, str]]:
 @torch.inference_mode()
 def plain_questions_per_s(folder: Path, manifest: Path, device: str, precision: str, size: int) -> float:
     """As in our run, each question is recognized, and then read both as it was heard and as it was typed."""
+    use_device(device)
     questions = read_squad(folder / "squad_subset.json")
     recordings = read_manifest(manifest, {question.id for question in questions})
     asr, qa, dtype = models.fetch(ASR).folder, models.fetch(QA).folder, getattr(torch, precision)

@@ -51,12 +51,12 @@ def test_every_point_of_a_named_sweep_composes(name):
 def test_points_share_a_warm_service_until_one_needs_another_and_answers_can_be_judged(tmp_path):
     years = support.squad_file(tmp_path, {id: support.QUESTIONS[id] for id in ("when", "opened")})
     words = "tts=piper,espeak", "streams=2,1", "questions=2", f"data.path={years}", *THRIFTY
-    run(tmp_path, "-m", *words, "answers.judge=true", "answers.keep=1", "hydra.sweep.dir=sweep")
+    run(tmp_path, "-m", *words, "answers.judge=true", "hydra.sweep.dir=sweep")
     figures = [point.summary() for point in points(tmp_path / "sweep")]
     assert [(row["earlier_loads"], "service_memory_mb_max" in row) for row in figures] == [(0, True), (1, False)] * 2
     assert len({(tmp_path / f"sweep/{n}/service.log").read_text().split()[-1] for n in range(4)}) == 2
     piper, espeak = figures[0], figures[2]
-    assert piper["f1"] == figures[1]["f1"] and (piper["judged_answers"], piper["answer_wer"]) == (1, 0)
+    assert piper["f1"] == figures[1]["f1"] and (piper["judged_answers"], piper["answer_wer"]) == (2, 0)
     assert 1 < espeak["predicted_mos"] < 5 and espeak["predicted_mos"] != piper["predicted_mos"] and "mos" not in piper
 
 
